@@ -1,7 +1,8 @@
-// The words that suites, case names, reports and metrics use for the API's enums.
+// The words that suites, case names, reports and metrics use for the API's values.
 #ifndef ASSAY_PROTO_NAMES_H_
 #define ASSAY_PROTO_NAMES_H_
 
+#include <string>
 #include <string_view>
 
 #include "assay/v1/job.pb.h"
@@ -16,6 +17,11 @@ std::string_view Name(v1::Layout layout);
 std::string_view Name(v1::ErrorKind kind);
 std::string_view Name(v1::Verdict verdict);
 std::string_view Name(v1::JobState state);
+
+// The function that a kernel's library exports.
+inline std::string EntryOf(const v1::KernelCode& code) {
+  return code.entry().empty() ? "assay_kernel" : code.entry();
+}
 
 // The two enums share their numbers. `FromProto` needs a dtype that has a name.
 inline v1::DType ToProto(DType dtype) { return static_cast<v1::DType>(dtype); }

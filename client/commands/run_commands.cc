@@ -41,6 +41,8 @@ absl::Status KeepOnlyFailures(const Hosts::FoundJob& found, v1::RunOptions& opti
     for (const v1::CaseResult& result : results) {
       if (CountsAsFailed(result.verdict()) || result.verdict() == v1::VERDICT_ERROR) {
         options.add_only_cases(result.name());
+        // Without these it would pass.
+        options.mutable_only_cases()->MergeFrom(result.poisoned_by());
       }
     }
   });

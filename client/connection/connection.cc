@@ -13,6 +13,7 @@
 
 #include "assay/v1/service.grpc.pb.h"
 #include "base/fd.h"
+#include "base/no_room.h"
 #include "proto/verdicts.h"
 
 namespace assay::client {
@@ -58,6 +59,12 @@ bool IsOutage(const grpc::Status& status) {
          (status.error_code() == grpc::INTERNAL && message.find("RST_STREAM") != std::string::npos);
 }
 
+absl::Status Answer(const grpc::Status& status, const grpc::ClientContext& context) {
+  const absl::Status answer(static_cast<absl::StatusCode>(status.error_code()),
+                            status.error_message());
+  return context.GetServerTrailingMetadata().contains(kRetryKey) ? AsNoRoom(answer) : answer;
+}
+
 // A daemon that serves TLS just hangs up on a client that does not speak it.
 std::string_view TlsHint(const grpc::Status& status, bool tls) {
   const std::string& message = status.error_message();
@@ -97,7 +104,7 @@ class Connection::Caller {
       const grpc::Status status = call(stub_, context);
       if (!IsOutage(status)) {
         Heard();
-        return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+        return Answer(status, context);
       }
       // A daemon that is draining refuses the call itself, and is worth waiting for.
       if (answers_ == 0 && channel_->GetState(false) == GRPC_CHANNEL_READY) Heard();

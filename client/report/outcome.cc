@@ -1,20 +1,10 @@
 #include "client/report/outcome.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 
+#include "base/no_room.h"
+
 namespace assay::client {
-namespace {
-
-// The same request may be taken later, once the host has room.
-bool IsHostFull(const absl::Status& refusal) {
-  return std::ranges::any_of(
-      std::array{"disk is full", "has reached", "_per_owner"},
-      [&](const char* word) { return absl::StrContains(refusal.message(), word); });
-}
-
-}  // namespace
 
 void Outcome::AddProblem(const absl::Status& status) {
   constexpr size_t kMostKept = 8;
@@ -28,8 +18,7 @@ absl::Status AsUsageError(const absl::Status& status) {
 
 int ExitStatus(const absl::Status& error) {
   if (absl::IsCancelled(error)) return kExitCancelled;
-  const bool too_large = absl::IsResourceExhausted(error) && !IsHostFull(error);
-  return absl::IsInvalidArgument(error) || too_large ? kExitUsage : kExitService;
+  return absl::IsInvalidArgument(error) || IsTooLarge(error) ? kExitUsage : kExitService;
 }
 
 int ExitStatus(const Outcome& outcome) {

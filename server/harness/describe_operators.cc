@@ -6,10 +6,9 @@
 namespace assay::harness {
 namespace {
 
-std::string DefaultText(const ops::AttrSpec& attr) {
+std::string DefaultText(const ops::Operator& op, const ops::AttrSpec& attr) {
   if (!attr.default_value) return std::string(attr.derived_default);
-  if (attr.kind != ops::AttrSpec::kBool) return AttrText(*attr.default_value);
-  return std::get<int64_t>(*attr.default_value) != 0 ? "true" : "false";
+  return AttrText(&op, attr.name, *attr.default_value);
 }
 
 }  // namespace
@@ -29,7 +28,7 @@ std::vector<v1::Operator> DescribeOperators() {
     for (const ops::AttrSpec& attr : op.attrs) {
       v1::Operator::Attribute& attribute = *out.add_attributes();
       attribute.set_name(std::string(attr.name));
-      attribute.set_default_value(DefaultText(attr));
+      attribute.set_default_value(DefaultText(op, attr));
     }
     for (const DType dtype : op.dtypes) out.add_dtypes(ToProto(dtype));
     out.set_bound(op.bound);

@@ -86,7 +86,7 @@ class KernelWorkload final : public Workload {
       SetTensorInfo(problem.outputs[i].name, problem.call.outputs[i], *result.add_outputs());
     }
     for (const auto& [name, value] : problem.call.attrs)
-      result.add_attrs(name + "=" + AttrText(value));
+      result.add_attrs(name + "=" + AttrText(problem.op, name, value));
     result.set_replay(ReplayCommand(group.test.suite, options_, result.name(), group.repetition));
     return result;
   }

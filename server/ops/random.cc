@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/float_grid.h"
 #include "base/parallel.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/check_each.h"
@@ -13,22 +14,13 @@
 namespace assay::ops {
 namespace {
 
-// The least finite value of the dtype that is not below `x`; past its greatest if there is none.
-double CeilingIn(DType dtype, double x) {
-  const FloatFormat& format = FormatOf(dtype);
-  const int exponent = std::ilogb(std::max(std::abs(x), format.least_normal));
-  const double spacing = std::ldexp(2 * format.unit_roundoff, exponent);
-  return std::max(std::ceil(x / spacing) * spacing, -format.greatest);
-}
-
 absl::Status CheckUniformRange(const Call& call) {
   const double min = AttrOf<double>(call, "min");
   const double max = AttrOf<double>(call, "max");
   if (!std::isfinite(min) || !std::isfinite(max) || min >= max) {
     return ValueError("min is {} and max is {}, but they must be finite with min < max", min, max);
   }
-  const double least = CeilingIn(call.dtype, min);
-  if (least >= max || least > FormatOf(call.dtype).greatest) {
+  if (ValueOfOrdinal(call.dtype, OrdinalAtOrAbove(call.dtype, min)) >= max) {
     return ValueError("min is {} and max is {}, and no {} lies in that range", min, max,
                       Name(call.dtype));
   }

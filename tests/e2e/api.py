@@ -75,11 +75,12 @@ def code_of(call):
 
 
 @contextmanager
-def refused(code, text=""):
+def refused(code, text="", for_now=False):
     with pytest.raises(grpc.RpcError) as caught:
         yield
     assert caught.value.code() == code, caught.value
     assert text in caught.value.details()
+    assert (("assay-retry", "later") in caught.value.trailing_metadata()) == for_now
 
 
 class Api:

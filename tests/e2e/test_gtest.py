@@ -249,6 +249,12 @@ def test_rerun_takes_only_the_failed_tests(assay, run_troubled):
     assert verdicts(again) == {"Some/Sizes.ArePositive/1": "failed"}
 
 
+def test_rerun_keeps_the_test_that_poisoned_a_failed_one(assay, run_troubled):
+    [job] = run_troubled("Mixed.*Mode:Plain.One").report["jobs"]
+    again = assay("rerun", job["id"], "--failed", report=True)
+    assert verdicts(again) == {"Mixed.LeaksAMode": "passed", "Mixed.NeedsTheMode": "failed"}
+
+
 def test_a_program_needs_a_gpu_unless_told_otherwise(assay, troubled):
     outcome = assay("run", "--gtest", troubled, "--filter", "*/Plain.One", report=True)
     has_gpu = outcome.report["jobs"][0]["environment"].get("gpus")

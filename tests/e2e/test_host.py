@@ -52,18 +52,18 @@ def test_limits_are_configurable_listed_and_named(tmp_path):
             "max_file_bytes_per_owner": lambda: api.upload(b"b" * 1000),
         }.items():
             assert name in limits
-            with refused(Code.RESOURCE_EXHAUSTED, name):
+            with refused(Code.RESOURCE_EXHAUSTED, name, for_now=name.endswith("_per_owner")):
                 call()
 
         queued = api.submit(request_id="second")
         assert (state(queued), queued.queue_position) == ("queued", 1)
-        with refused(Code.RESOURCE_EXHAUSTED, "max_jobs_per_owner"):
+        with refused(Code.RESOURCE_EXHAUSTED, "max_jobs_per_owner", for_now=True):
             api.submit()
         assert api.submit(request_id="second").id == queued.id
 
         watch = api.call("WatchJob", job_id=running)
         next(watch)
-        with refused(Code.RESOURCE_EXHAUSTED, "max_watches_per_owner"):
+        with refused(Code.RESOURCE_EXHAUSTED, "max_watches_per_owner", for_now=True):
             api.wait(queued.id)
         watch.cancel()
         api.call("CancelJob", job_id=running)
@@ -180,7 +180,7 @@ def test_a_nearly_full_disk_refuses_new_work(tmp_path):
     with Daemon(tmp_path, "--min-free-disk-bytes=10PiB") as daemon:
         api = Api(daemon.address)
         for call in (api.submit, lambda: api.upload(b"data")):
-            with refused(Code.RESOURCE_EXHAUSTED, "min_free_disk_bytes"):
+            with refused(Code.RESOURCE_EXHAUSTED, "min_free_disk_bytes", for_now=True):
                 call()
         assert not api.call("ListJobs").jobs
 
@@ -195,10 +195,10 @@ def test_a_disk_that_fills_pauses_jobs_and_damages_nothing(tmp_path):
         hanging = api.occupy()
         limit_file_size((daemon.state_dir / "jobs.db-wal").stat().st_size)
         for call in (api.submit, lambda: api.upload(os.urandom(2**21))):
-            with refused(Code.RESOURCE_EXHAUSTED, "disk is full"):
+            with refused(Code.RESOURCE_EXHAUSTED, "disk is full", for_now=True):
                 call()
         api.call("CancelJob", job_id=hanging)
-        with refused(Code.RESOURCE_EXHAUSTED, "paused"):
+        with refused(Code.RESOURCE_EXHAUSTED, "paused", for_now=True):
             api.wait(hanging)
         assert api.wait(earlier[0].id) == earlier
         assert api.metric("assay_commit_failures_total") > 0

@@ -135,6 +135,9 @@ class GtestWorkload : public harness::Workload {
     const auto emit = [&](const TestVerdict& verdict) {
       v1::CaseResult& result = results.at(verdict.test);
       result.MergeFrom(verdict.result);
+      for (const std::string& earlier : verdict.poisoned_by) {
+        result.add_poisoned_by(source.CaseName(earlier, group.repetition));
+      }
       if (!verdict.poisoned_by.empty()) result.set_replay(ReplayWithSource(group, verdict));
       const v1::Selector* xfail = harness::FindSelector(source.test.xfail(), result);
       if (xfail != nullptr && !verdict.program_failed) harness::ApplyXfail(*xfail, result);

@@ -5,6 +5,7 @@
 #include <future>
 #include <random>
 
+#include "base/no_room.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "server/daemon/jobs/job_manager.h"
@@ -71,9 +72,8 @@ absl::Status JobManager::Admit(const std::shared_ptr<JobRun>& run) {
   if (draining_) return DrainingError();
   const auto theirs = [&](const auto& entry) { return entry.second->record()->owner() == owner; };
   if (std::ranges::count_if(live_, theirs) >= options_.max_jobs_per_owner) {
-    return ResourceExhausted(
-        "'{}' has reached max_jobs_per_owner, which is {}: wait for one to end", owner,
-        options_.max_jobs_per_owner);
+    return NoRoom("'{}' has reached max_jobs_per_owner, which is {}: wait for one to end", owner,
+                  options_.max_jobs_per_owner);
   }
   live_.emplace(run->record()->id(), run);
   return absl::OkStatus();

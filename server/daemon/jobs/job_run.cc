@@ -1,5 +1,6 @@
 #include "server/daemon/jobs/job_run.h"
 
+#include "base/no_room.h"
 #include "proto/verdicts.h"
 #include "server/daemon/jobs/size_caps.h"
 #include "server/daemon/log/log.h"
@@ -15,7 +16,7 @@ bool HasPrograms(const v1::JobSpec& spec) {
 
 bool IsCallersFault(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status) ||
-         absl::IsResourceExhausted(status);
+         IsTooLarge(status);
 }
 
 // One run of one batch.

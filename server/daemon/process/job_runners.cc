@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/parallel.h"
+#include "proto/names.h"
 #include "server/daemon/process/compile/elf.h"
 #include "server/daemon/process/compile/kernel_code.h"
 #include "server/harness/work/selection.h"

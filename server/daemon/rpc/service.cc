@@ -4,6 +4,7 @@
 #include <google/protobuf/unknown_field_set.h>
 
 #include "assay/v1/service.grpc.pb.h"
+#include "base/no_room.h"
 #include "base/sha256.h"
 #include "server/daemon/access/quota.h"
 #include "server/daemon/jobs/size_caps.h"
@@ -236,7 +237,7 @@ class AssayService final : public v1::Assay::Service {
  private:
   using Handler = absl::FunctionRef<absl::Status(const Caller&)>;
 
-  grpc::Status Serve(const Context& context, Handler handle) {
+  grpc::Status Serve(Context& context, Handler handle) {
     const absl::StatusOr<Caller> caller =
         backend_.authenticator.Identify(Authorization(context), CertifiedName(context));
     const absl::Status status = caller.ok() ? handle(*caller) : caller.status();
@@ -249,10 +250,11 @@ class AssayService final : public v1::Assay::Service {
     } else if (!caller.ok() || absl::IsResourceExhausted(status)) {
       LogInfo("request refused", {{"peer", context.peer()}, {"reason", message}});
     }
+    if (IsNoRoom(status)) context.AddTrailingMetadata(kRetryKey, kRetryLater);
     return {static_cast<grpc::StatusCode>(status.code()), message};
   }
 
-  grpc::Status ServeStream(const Context& context, Quota& quota, Handler handle) {
+  grpc::Status ServeStream(Context& context, Quota& quota, Handler handle) {
     return Serve(context, [&](const Caller& caller) -> absl::Status {
       ASSAY_ASSIGN_OR_RETURN(const Quota::Ticket ticket, quota.Take(caller.owner));
       return handle(caller);

@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include "base/no_room.h"
+
 namespace assay::daemon {
 namespace {
 
@@ -108,10 +110,10 @@ absl::Status Database::Check(int code) const {
     case SQLITE_DONE:
       return absl::OkStatus();
     case SQLITE_FULL:
-      return ResourceExhausted("the daemon's disk is full");
+      return NoRoom("the daemon's disk is full");
     case SQLITE_IOERR_WRITE:  // What a quota or a limit on file size gives.
     case SQLITE_IOERR_SHMSIZE:
-      return ResourceExhausted("the daemon's disk is full, or refuses writes");
+      return NoRoom("the daemon's disk is full, or refuses writes");
     case SQLITE_CONSTRAINT_UNIQUE:
       return AlreadyExists("{}", sqlite3_errmsg(connection_));
     default:

@@ -9,6 +9,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/no_room.h"
 #include "base/sha256.h"
 #include "base/text.h"
 
@@ -19,7 +20,7 @@ namespace fs = std::filesystem;
 
 absl::Status StoringError(int error = errno) {
   if (error == ENOSPC || error == EDQUOT || error == EFBIG) {
-    return ResourceExhausted("the daemon's disk is full");
+    return NoRoom("the daemon's disk is full");
   }
   return Internal("{}", Message(SystemError("the daemon cannot store the file", error)));
 }
@@ -129,10 +130,9 @@ absl::Status FileStore::Reserve(Shelf& shelf, int64_t size, int64_t& reserved) {
           std::chrono::system_clock::now());
   }
   if (shelf.bytes > allowed) {
-    return ResourceExhausted(
-        "a file of {} beside the {} in use is past max_file_bytes_per_owner, which is {}",
-        BytesText(size), BytesText(shelf.bytes - reserved),
-        BytesText(options_.max_file_bytes_per_owner));
+    return NoRoom("a file of {} beside the {} in use is past max_file_bytes_per_owner, which is {}",
+                  BytesText(size), BytesText(shelf.bytes - reserved),
+                  BytesText(options_.max_file_bytes_per_owner));
   }
   shelf.bytes += more;
   reserved = size;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/no_room.h"
 #include "base/text.h"
 
 namespace assay::daemon {
@@ -34,7 +35,7 @@ absl::Status StateDir::CheckRoom(int64_t bytes) const {
   if (min_free_bytes_ == 0) return absl::OkStatus();
   const int64_t free = FreeBytes();
   if (free - bytes >= min_free_bytes_) return absl::OkStatus();
-  return ResourceExhausted(
+  return NoRoom(
       "the daemon's disk is full: this needs {}, {} is free, and min_free_disk_bytes is {}",
       BytesText(bytes), BytesText(free), BytesText(min_free_bytes_));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proto/names.h"
 #include "server/harness/checks/closeness.h"
 #include "server/harness/checks/memory.h"
 #include "server/harness/plan/footprint.h"
@@ -39,8 +40,7 @@ void CheckAllWritten(const ops::Input& output, const OutputSpec& spec, Checks& c
 
 std::string EntryName(const v1::KernelCode* code, const Problem& problem) {
   if (code == nullptr) return "assay_" + problem.op->name;
-  return (code->entry().empty() ? "assay_kernel" : code->entry()) +
-         (problem.forward ? "_grad" : "");
+  return EntryOf(*code) + (problem.forward ? "_grad" : "");
 }
 
 absl::StatusOr<std::unique_ptr<Oracle>> Oracle::Make(const Session& session,

@@ -138,7 +138,13 @@ std::string ScalarText(const v1::Scalar& scalar) {
   return fmt::format("{}{:+}j", scalar.complex().real(), scalar.complex().imag());
 }
 
-std::string AttrText(const ops::Attr& attr) {
+std::string AttrText(const ops::Operator* op, std::string_view name, const ops::Attr& attr) {
+  const bool is_boolean = op != nullptr && std::ranges::any_of(op->attrs, [&](const auto& spec) {
+                            return spec.name == name && spec.kind == ops::AttrSpec::kBool;
+                          });
+  if (is_boolean && std::holds_alternative<int64_t>(attr)) {
+    return std::get<int64_t>(attr) != 0 ? "true" : "false";
+  }
   return std::visit(
       Overloaded{
           [](int64_t value) { return std::to_string(value); },

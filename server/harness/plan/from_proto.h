@@ -6,8 +6,7 @@
 
 #include "assay/v1/suite.pb.h"
 #include "base/status.h"
-#include "server/ops/attrs.h"
-#include "server/ops/fill.h"
+#include "server/ops/operator.h"
 
 namespace assay::harness {
 
@@ -20,7 +19,8 @@ v1::Attr AttrToProto(const ops::Attr& attr);
 // In the syntax of a suite, which reads each back as the same value.
 std::string RealText(double value);
 std::string ScalarText(const v1::Scalar& scalar);
-std::string AttrText(const ops::Attr& attr);
+// A boolean is held as an integer, so only the operator, if there is one, tells them apart.
+std::string AttrText(const ops::Operator* op, std::string_view name, const ops::Attr& attr);
 
 }  // namespace assay::harness
 

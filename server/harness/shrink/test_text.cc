@@ -141,20 +141,12 @@ std::string KernelsText(const v1::KernelTest& test) {
   return FlowMap(items);
 }
 
-// On the wire a boolean is an integer, so only the operator knows.
-bool IsBoolean(const ops::Operator* op, std::string_view name) {
-  return op != nullptr && std::ranges::any_of(op->attrs, [&](const ops::AttrSpec& attr) {
-           return attr.name == name && attr.kind == ops::AttrSpec::kBool;
-         });
-}
-
 std::string AttrsText(const v1::KernelTest& test) {
   Items items;
   for (const auto& [name, value] : AttrsFromProto(test).value_or(ops::Attrs())) {
-    std::string text = AttrText(value);
+    std::string text = AttrText(ops::FindOperator(test.op()), name, value);
     // Unquoted, a word such as `no` would be read as a boolean.
     if (std::holds_alternative<std::string>(value)) text = YamlQuoted(text);
-    if (IsBoolean(ops::FindOperator(test.op()), name)) text = text == "0" ? "false" : "true";
     items.push_back(YamlText(name) + ": " + text);
   }
   return FlowMap(items);

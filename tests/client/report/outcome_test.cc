@@ -1,5 +1,6 @@
 #include "client/report/outcome.h"
 
+#include "base/no_room.h"
 #include "tests/client/report/from_text.h"
 
 namespace assay::client {
@@ -34,8 +35,9 @@ TEST(ExitStatus, RanksUsageThenFailureThenServiceThenCancelling) {
 
 TEST(ExitStatus, BlamesTheSuiteForItsSizeButNotForABusyHost) {
   EXPECT_EQ(ExitStatus(ResourceExhausted("a case of 1 TiB is past max_case_bytes")), 2);
-  EXPECT_EQ(ExitStatus(ResourceExhausted("'ci' has reached max_jobs_per_owner")), 3);
-  EXPECT_EQ(ExitStatus(ResourceExhausted("the daemon's disk is full")), 3);
+  EXPECT_EQ(ExitStatus(NoRoom("'ci' has reached max_jobs_per_owner")), 3);
+  EXPECT_EQ(ExitStatus(WithContext(NoRoom("the disk is full"), "cannot upload a")), 3);
+  EXPECT_EQ(ExitStatus(SystemError("cannot make a socket", EMFILE)), 3);
   EXPECT_EQ(ExitStatus(Unauthenticated("no token")), 3);
 }
 

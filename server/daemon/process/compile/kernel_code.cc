@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "proto/names.h"
 #include "server/daemon/process/compile/flags.h"
 #include "server/daemon/process/compile/names.h"
 
@@ -52,10 +53,6 @@ Language LanguageOf(const v1::File& source) {
   if (extension == ".c") return Language::kC;
   if (extension == ".cc" || extension == ".cpp" || extension == ".cxx") return Language::kCxx;
   return extension == ".cu" ? Language::kCuda : Language::kUnknown;
-}
-
-std::string EntryOf(const v1::KernelCode& code) {
-  return code.entry().empty() ? "assay_kernel" : code.entry();
 }
 
 std::string UsersPath(const v1::KernelCode& code, const std::string& path) {

@@ -13,8 +13,6 @@ namespace assay::daemon {
 enum class Language : uint8_t { kUnknown, kC, kCxx, kCuda };
 Language LanguageOf(const v1::File& source);
 
-std::string EntryOf(const v1::KernelCode& code);
-
 // What the user calls a file of the kernel's tree.
 std::string UsersPath(const v1::KernelCode& code, const std::string& path);
 // The same for its library or its first source.

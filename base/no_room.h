@@ -1,0 +1,34 @@
+// Tells a host that is full for now from a request that is too large. Both are RESOURCE_EXHAUSTED.
+#ifndef ASSAY_BASE_NO_ROOM_H_
+#define ASSAY_BASE_NO_ROOM_H_
+
+#include "base/status.h"
+
+namespace assay {
+
+// The trailing metadata that carries the difference over gRPC.
+inline constexpr char kRetryKey[] = "assay-retry";
+inline constexpr char kRetryLater[] = "later";
+
+inline absl::Status AsNoRoom(absl::Status status) {
+  status.SetPayload(kRetryKey, absl::Cord(kRetryLater));
+  return status;
+}
+
+template <typename... Args>
+absl::Status NoRoom(fmt::format_string<Args...> format, Args&&... args) {
+  return AsNoRoom(ResourceExhausted(format, std::forward<Args>(args)...));
+}
+
+inline bool IsNoRoom(const absl::Status& status) {
+  return status.GetPayload(kRetryKey).has_value();
+}
+
+// The same request will never be taken.
+inline bool IsTooLarge(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) && !IsNoRoom(status);
+}
+
+}  // namespace assay
+
+#endif  // ASSAY_BASE_NO_ROOM_H_
