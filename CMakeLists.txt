@@ -7,11 +7,13 @@ project(assay VERSION ${version} LANGUAGES C CXX
 
 option(ASSAY_TESTS "Build the tests" ON)
 option(ASSAY_WERROR "Treat compiler warnings as errors" OFF)
+option(ASSAY_STATIC_LIBRARIES "Link gRPC, Protobuf and Abseil into the client and the runner" ON)
 set(ASSAY_CUDA AUTO CACHE STRING "Build the CUDA code: ON, OFF, or AUTO if the toolkit is found")
 set(ASSAY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/archives.cmake)
 include(cmake/cuda.cmake)
 include(cmake/targets.cmake)
 

@@ -15,10 +15,13 @@ umask 022
 
 # make_deb NAME PROGRAM...: packs the folder NAME, whose DEBIAN/ comes from deploy/debian/NAME/.
 make_deb() {
-  local name=$1 libraries
+  local name=$1 libraries linked
   shift
   cp -r "$root/deploy/debian/$name" "$name/DEBIAN"
   install -D -m 644 "$root/LICENSE" "$name/usr/share/doc/$name/copyright"
+  for linked in libgrpc-dev libprotobuf-dev libabsl-dev; do # Statically: see cmake/archives.cmake.
+    install -D -m 644 "/usr/share/doc/$linked/copyright" "$name/usr/share/doc/$name/licences/$linked"
+  done
   mkdir -p debian && touch debian/control # dpkg-shlibdeps runs only beside one.
   libraries=$(dpkg-shlibdeps -O "$@" 2>/dev/null | sed 's/^shlibs:Depends=//')
   sed -i "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@LIBRARIES@/${libraries//\//\\/}/" \

@@ -144,7 +144,7 @@ void AddServerFlags(CLI::App& command, ServerFlags& flags) {
 
 class CommandLine {
  public:
-  CommandLine() {
+  explicit CommandLine(Words words) : words_(std::move(words)) {
     app_.formatter(std::make_shared<PlainHelp>());
     app_.set_help_flag("-h,--help", "Print this help");
     app_.set_version_flag("--version", std::string("assay ") + kVersion, "Print the version");
@@ -153,14 +153,16 @@ class CommandLine {
     AddJobCommands();
     AddOtherCommands();
     for (const auto& [command, action] : actions_) {
-      if (command->get_name() != "completion") AddServerFlags(*command, flags_.server);
+      if (command->get_name() != "completion" && MayNeed(*command))
+        AddServerFlags(*command, flags_.server);
     }
     app_.footer(
         "Examples:\n  assay run --op softmax --kernel softmax.cu --server gpu-host\n"
         "  assay run --help");
   }
 
-  absl::StatusOr<int> Run(Words words) {
+  absl::StatusOr<int> Run() {
+    Words words = words_;
     const auto dashes = std::ranges::find(words, "--");
     if (dashes != words.end()) flags_.target.rest.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
@@ -185,6 +187,13 @@ class CommandLine {
   }
 
  private:
+  // CLI11 compares each new flag with all before it, so the long lists are added only on demand.
+  bool MayNeed(const CLI::App& command) const {
+    return std::ranges::count(words_, command.get_name()) +
+               std::ranges::count(words_, "completion") >
+           0;
+  }
+
   CLI::App& Add(const char* name, const char* help, const char* example, Action action) {
     CLI::App* command = app_.add_subcommand(name, help)->group("Commands");
     command->footer(std::string("Example:\n  assay ") + example);
@@ -206,6 +215,7 @@ class CommandLine {
     CLI::App& submit = Add("submit", "Start a job and print its id",
                            "wait $(assay submit suites/) --junit junit.xml", SubmitCommand);
     for (CLI::App* command : {&run, &bench, &submit}) {
+      if (!MayNeed(*command)) continue;
       AddTargetFlags(*command, flags_.target);
       AddCaseFlags(*command, flags_.cases);
     }
@@ -297,6 +307,7 @@ class CommandLine {
                            Nearest(word, names));
   }
 
+  const Words words_;
   CLI::App app_{"Tests CPU and CUDA kernels, here or on a GPU host.", "assay"};
   Flags flags_;
   std::map<CLI::App*, Action> actions_;
@@ -306,7 +317,7 @@ class CommandLine {
 
 int Main(int argc, char** argv) {
   ExitOnInterrupt();
-  const absl::StatusOr<int> status = CommandLine().Run(Words(argv + 1, argv + argc));
+  const absl::StatusOr<int> status = CommandLine(Words(argv + 1, argv + argc)).Run();
   if (status.ok()) return *status;
   PrintNotice(Message(status.status()));
   return ExitStatus(status.status());

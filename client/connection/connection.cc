@@ -1,5 +1,6 @@
 #include "client/connection/connection.h"
 
+#include <absl/synchronization/mutex.h>
 #include <fcntl.h>
 #include <grpcpp/grpcpp.h>
 #include <unistd.h>
@@ -29,6 +30,8 @@ std::shared_ptr<grpc::Channel> MakeChannel(const Endpoint& endpoint,
                                            const ConnectionOptions& options) {
   // We report each failure ourselves, so gRPC's log would only repeat it.
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
+  // Debian's Abseil is built to check every lock for deadlocks, and gRPC takes many.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   // Never undone: shutting gRPC down takes longer than a small run does.
   grpc_init();
   grpc::ChannelArguments arguments;
@@ -49,6 +52,12 @@ std::shared_ptr<grpc::Channel> MakeChannel(const Endpoint& endpoint,
       options.tls ? grpc::SslCredentials({options.ca, options.key, options.certificate})
                   : grpc::InsecureChannelCredentials();
   return grpc::CreateCustomChannel(endpoint.target, credentials, arguments);
+}
+
+// Closing the last channel waits some 4 ms for gRPC's threads, just before the process exits
+// anyway.
+void KeepUntilExit(const std::shared_ptr<grpc::Channel>& channel) {
+  [[maybe_unused]] static const auto* const volatile first = new std::shared_ptr(channel);
 }
 
 // A daemon that dies in the middle of a call shows up under any of these codes.
@@ -86,7 +95,9 @@ class Connection::Caller {
       : endpoint_(std::move(endpoint)),
         options_(std::move(options)),
         channel_(MakeChannel(endpoint_, options_)),
-        stub_(channel_) {}
+        stub_(channel_) {
+    KeepUntilExit(channel_);
+  }
 
   const std::string& address() const { return endpoint_.address; }
 

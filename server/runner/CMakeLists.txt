@@ -11,6 +11,7 @@ assay_library(assay_runner_core RECURSE EXCLUDE ${other_float_envs} ${cuda_sourc
 add_subdirectory(cuda)
 
 assay_program(assay-runner assay_runner_cuda)
+assay_link_archives(assay-runner)
 if(ASSAY_HAS_CUDA)
   target_link_libraries(assay-runner PRIVATE CUDA::cudart_static)
 endif()

@@ -47,7 +47,8 @@ def test_the_archive_runs_from_any_folder_and_is_a_cmake_package(packages, tmp_p
     prefix = tmp_path / "some where"
     prefix.mkdir()
     sh("tar", "-xf", next(packages.glob("*.tar.gz")), "-C", prefix, "--strip-components=1")
-    assert f"{prefix}/bin/../lib/assay/libgrpc" in sh("ldd", prefix / "bin" / "assay")
+    for program, library in (("assay", "libyaml-cpp"), ("assayd", "libgrpc")):
+        assert f"{prefix}/bin/../lib/assay/{library}" in sh("ldd", prefix / "bin" / program)
     try_installed(prefix, tmp_path)
 
     (tmp_path / "CMakeLists.txt").write_text(f"""

@@ -1,5 +1,6 @@
 #include "server/daemon/rpc/server.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/server_credentials.h>
@@ -49,6 +50,8 @@ RpcServer::~RpcServer() { Stop({}); }
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     ListenAddress address, const AccessOptions& access, int64_t max_request_bytes,
     std::shared_ptr<grpc::Service> service) {
+  // Debian's Abseil is built to check every lock for deadlocks, and gRPC takes many.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   // Reflection can describe only the messages that are linked in.
