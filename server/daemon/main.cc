@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <cstdio>
@@ -24,6 +25,13 @@ void AllowMoreDescriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Each case frees what the next one allocates. By default glibc hands much of that back to the
+// system in between, and touching it again costs more than most checks do.
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 24 << 20);
+  mallopt(M_TRIM_THRESHOLD, 48 << 20);
+}
+
 // A private daemon removes its folder, so that must hold nothing that anybody would miss.
 absl::Status CheckDisposable(const std::string& folder) {
   std::error_code error;
@@ -45,6 +53,7 @@ int RunDaemon(int argc, char** argv) {
 
   SetLogLevel(config.log_level);
   AllowMoreDescriptors();
+  KeepFreedMemory();
   const absl::StatusOr<StopSignal> stop = StopSignal::Install(config.is_private);
   if (!stop.ok()) return Refuse(stop.status(), EXIT_FAILURE);
   const absl::StatusOr<std::unique_ptr<Daemon>> started = Daemon::Start(config);

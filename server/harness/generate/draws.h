@@ -30,8 +30,10 @@ struct UniformShape {
 };
 void UniformReals(Words words, const UniformShape& shape, double* reals);
 
-// By Box and Muller's method, to about 1e-5 of `std`, and out to 6.6 times `std`.
-void NormalReals(Words words, double mean, double std, double* reals);
+// By Box and Muller's method, to about 1e-5 and out to 6.6.
+void StandardNormals(Words words, float* normals);
+// `normals` are the standard ones of the same words.
+void ScaleNormals(const float* normals, Words words, double mean, double std, double* reals);
 
 }  // namespace assay::harness
 

@@ -37,6 +37,16 @@ class Generator {
     WriteReals(chunk, reals.data(), out);
   }
 
+  void Write(const Source<float>& source, const Chunk& chunk, void* out) const {
+    if (ramp_ == 0 && chunk.count() == chunk.padded())
+      return source(chunk, static_cast<float*>(out));
+    alignas(64) ChunkBuffer<float> floats;
+    alignas(64) ChunkBuffer<double> reals;
+    source(chunk, floats.data());
+    ToReals(dtype_, &floats[chunk.first], chunk.count(), &reals[chunk.first]);
+    WriteReals(chunk, reals.data(), out);
+  }
+
   void Write(const Source<int64_t>& source, const Chunk& chunk, void* out) const {
     alignas(64) ChunkBuffer<int64_t> integers;
     source(chunk, integers.data());

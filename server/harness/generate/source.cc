@@ -60,9 +60,16 @@ struct SourceMaker {
   }
 
   AnySource operator()(Fill::Normal normal) const {
+    if (dtype == DType::kFloat32 && normal.mean == 0 && normal.std == 1) {
+      return Source<float>([key = key](const Chunk& chunk, float* normals) {
+        StandardNormals(ChunkWords(key, chunk, false).words(), normals);
+      });
+    }
     return Source<double>([normal, *this](const Chunk& chunk, double* reals) {
       const ChunkWords words(key, chunk, SizeOf(dtype) == 8);
-      NormalReals(words.words(), normal.mean, normal.std, reals);
+      alignas(64) ChunkBuffer<float> normals;
+      StandardNormals(words.words(), normals.data());
+      ScaleNormals(normals.data(), words.words(), normal.mean, normal.std, reals);
       if (IsFloat(dtype)) return;
       for (int64_t i = chunk.first; i < chunk.end; ++i) reals[i] = std::rint(reals[i]);
     });

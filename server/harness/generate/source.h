@@ -52,8 +52,8 @@ void ForEachChunk(int64_t begin, int64_t count, Visitor visit) {
 
 template <typename T>
 using Source = std::function<void(const Chunk& chunk, T* buffer)>;
-// Integers lie within the dtype's limits, if it has any.
-using AnySource = std::variant<Source<double>, Source<int64_t>>;
+// Floats are for float32 alone. Integers lie within the dtype's limits, if it has any.
+using AnySource = std::variant<Source<double>, Source<float>, Source<int64_t>>;
 
 AnySource MakeSource(const ops::Fill& fill, const TensorType& type, uint64_t key);
 

@@ -1,5 +1,7 @@
 #include "server/daemon/process/pool/pool.h"
 
+#include <sched.h>
+
 #include <algorithm>
 
 #include "server/daemon/process/pool/gpus.h"
@@ -173,17 +175,21 @@ absl::Status Pool::StartProcess(const Library& library, Warm& warm,
 
 std::unique_ptr<Pool::Warm> Pool::TakeIdle(const std::string& key, const std::string& device) {
   const std::lock_guard lock(mutex_);
-  for (auto at = idle_.end(); at != idle_.begin();) {
-    if ((*--at)->key != key || (*at)->device != device) continue;
-    std::unique_ptr<Warm> warm = std::move(*at);
-    idle_.erase(at);
-    return warm;
+  const int core = sched_getcpu();
+  auto best = idle_.end();
+  for (auto at = idle_.begin(); at != idle_.end(); ++at) {
+    if ((*at)->key != key || (*at)->device != device) continue;
+    if (best == idle_.end() || (*at)->core == core || (*best)->core != core) best = at;
   }
-  return nullptr;
+  if (best == idle_.end()) return nullptr;
+  std::unique_ptr<Warm> warm = std::move(*best);
+  idle_.erase(best);
+  return warm;
 }
 
 void Pool::GiveBack(std::unique_ptr<Warm> warm) {
   warm->idle_since = ProcessClock::now();
+  warm->core = sched_getcpu();
   const GpuAccess* gpu = warm->gpu;
   {
     const std::lock_guard lock(mutex_);

@@ -34,8 +34,8 @@ class Pool {
 
   Devices& devices() { return devices_; }
 
-  // The runner that was last given back for this library and device, or a new one. `library` must
-  // outlive the lease.
+  // The runner that was last given back for this library and device, if possible from this core;
+  // or a new one. `library` must outlive the lease.
   absl::StatusOr<std::unique_ptr<harness::Runner>> Lease(const Library& library,
                                                          std::string_view device,
                                                          const std::stop_token& stop);
@@ -51,6 +51,8 @@ class Pool {
     std::unique_ptr<RunnerProcess> process = {};
     bool loaded = false;
     ProcessClock::time_point idle_since = {};
+    // Whose cache holds the arena. From another core, writing it can take five times as long.
+    int core = -1;
   };
   using WarmList = std::vector<std::unique_ptr<Warm>>;
 
