@@ -14,7 +14,7 @@ TEST(PhiloxTest, TheSeedIsTheKeyAndTheOffsetIsHalfOfTheCounter) {
 }
 
 TEST(PhiloxTest, ABatchHasTheSameWordsAsItsBlocks) {
-  constexpr int kBlocks = 12;
+  constexpr int kBlocks = 48;
   constexpr AssayRng kRng = {.seed = 0xfedcba9876543210, .offset = 0xf123456789abcdef};
   // The second batch crosses block 2^32.
   for (const uint64_t index : {uint64_t{0}, (uint64_t{1} << 32) / kBlocks}) {
