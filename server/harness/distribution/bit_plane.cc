@@ -15,33 +15,55 @@ HWY_BEFORE_NAMESPACE();
 namespace assay::harness::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
+static_assert(std::endian::native == std::endian::little, "words are also read as bytes");
+
 using CoinTag = hn::ScalableTag<uint64_t>;
 
-HWY_INLINE hn::Vec<CoinTag> LoadShifted(const uint64_t* words, int shift) {
-  const auto low = LoadU(CoinTag(), words);
-  if (shift == 0) return low;
-  return Or(ShiftRightSame(low, shift), ShiftLeftSame(LoadU(CoinTag(), words + 1), 64 - shift));
+// Reads words from any bit on. From the start of a byte, that needs no shift.
+class BitReader {
+ public:
+  BitReader(const std::vector<uint64_t>& words, int64_t position)
+      : bytes_(reinterpret_cast<const uint8_t*>(words.data()) + position / 8),
+        shift_(position % 8) {}
+
+  HWY_INLINE hn::Vec<CoinTag> operator[](int64_t word) const {
+    if (shift_ == 0) return Load(word);
+    return Or(ShiftRightSame(Load(word), shift_), ShiftLeftSame(Load(word + 1), 64 - shift_));
+  }
+
+ private:
+  HWY_INLINE hn::Vec<CoinTag> Load(int64_t word) const {
+    return LoadU(CoinTag(), reinterpret_cast<const uint64_t*>(bytes_) + word);
+  }
+
+  const uint8_t* bytes_;
+  int shift_;
+};
+
+HWY_INLINE hn::Vec<CoinTag> CountBits(hn::Vec<CoinTag> bits) {
+#if HWY_TARGET == HWY_SCALAR  // It has no vectors of bytes.
+  return PopulationCount(bits);
+#else
+  // Highway's count of wide lanes takes three times as many steps.
+  return SumsOf8(PopulationCount(BitCast(hn::Repartition<uint8_t, CoinTag>(), bits)));
+#endif
 }
 
 void AddPairs(CoinRun first, CoinRun second, int64_t length, uint64_t chosen, Agreement& sum) {
   const CoinTag d;
   const auto lanes = static_cast<int64_t>(Lanes(d));
-  const int shift_a = first.begin % 64;
-  const int shift_b = second.begin % 64;
-  const uint64_t* heads_a = &first.plane.heads[first.begin / 64];
-  const uint64_t* known_a = &first.plane.known[first.begin / 64];
-  const uint64_t* heads_b = &second.plane.heads[second.begin / 64];
-  const uint64_t* known_b = &second.plane.known[second.begin / 64];
+  const BitReader heads_a(first.plane.heads, first.begin);
+  const BitReader known_a(first.plane.known, first.begin);
+  const BitReader heads_b(second.plane.heads, second.begin);
+  const BitReader known_b(second.plane.known, second.begin);
   auto known = Zero(d);
   auto differ = Zero(d);
   int64_t word = 0;
   for (; word + lanes <= length / 64; word += lanes) {
-    const auto both = And(And(LoadShifted(known_a + word, shift_a), Set(d, chosen)),
-                          LoadShifted(known_b + word, shift_b));
-    const auto unlike =
-        Xor(LoadShifted(heads_a + word, shift_a), LoadShifted(heads_b + word, shift_b));
-    known = Add(known, PopulationCount(both));
-    differ = Add(differ, PopulationCount(And(both, unlike)));
+    const auto both = And(And(known_a[word], Set(d, chosen)), known_b[word]);
+    const auto unlike = Xor(heads_a[word], heads_b[word]);
+    known = Add(known, CountBits(both));
+    differ = Add(differ, CountBits(And(both, unlike)));
   }
   sum.pairs += word * std::popcount(chosen);
   sum.known += GetLane(SumOfLanes(d, known));

@@ -8,6 +8,7 @@
 #include "base/convert.h"
 #include "base/parallel.h"
 #include "server/harness/distribution/parameters.h"
+#include "server/harness/distribution/patterns.h"
 
 namespace assay::harness {
 namespace {
@@ -17,30 +18,26 @@ constexpr int64_t kTaskParts = 1 << 16;
 constexpr int64_t kPatternTaskParts = 1 << 19;
 constexpr int64_t kLongestPlane = 1 << 24;
 
-constexpr int64_t kPatterns = 1 << 16;
-
 // Threads may write different multiples of 8 parts at once.
-template <typename CoinsAt>
-void PackCoins(Tally& tally, int64_t call, int64_t begin, int64_t count, CoinsAt coins_at) {
-  const int64_t kept = std::clamp<int64_t>(tally.length - begin, 0, count);
+CoinBytes CoinsAt(Tally& tally, int64_t call, int64_t begin) {
   const auto bytes = [&](std::vector<uint64_t>& words) {
-    return reinterpret_cast<uint8_t*>(words.data()) +
-           (call * tally.stride + std::min(begin, tally.length)) / 8;
+    return reinterpret_cast<uint8_t*>(words.data()) + (call * tally.stride + begin) / 8;
   };
-  const std::array out = {bytes(tally.side.heads), bytes(tally.side.known), bytes(tally.size.heads),
-                          bytes(tally.size.known)};
+  return {bytes(tally.side.heads), bytes(tally.side.known), bytes(tally.size.heads),
+          bytes(tally.size.known)};
+}
+
+void PackCoins(const int32_t* coins, int64_t count, const CoinBytes& out) {
   const auto pack = [&](int64_t first, int length) {
     uint32_t packed = 0;
 #pragma GCC unroll 8
-    for (int i = length - 1; i >= 0; --i) packed = 2 * packed + coins_at(first + i);
+    for (int i = length - 1; i >= 0; --i) packed = 2 * packed + coins[first + i];
 #pragma GCC unroll 4
     for (int plane = 0; plane < 4; ++plane) out[plane][first / 8] = packed >> 8 * plane;
   };
   int64_t i = 0;
-  for (; i + 8 <= kept; i += 8) pack(i, 8);
-  if (i < kept) pack(i, kept - i);
-  // `coins_at` may count as well.
-  for (i = kept; i < count; ++i) coins_at(i);
+  for (; i + 8 <= count; i += 8) pack(i, 8);
+  if (i < count) pack(i, count - i);
 }
 
 void MarkAboveAverage(const double* values, int64_t begin, int64_t count, BitPlane& plane) {
@@ -64,7 +61,13 @@ class Scanner {
   void Scan() {
     const bool by_pattern =
         SizeOf(dtype_) == 2 && HasOneDistribution(draws_) && parts_ * tally_.calls >= 2 * kPatterns;
-    if (by_pattern && ScanPatterns()) return;
+    if (by_pattern) {
+      const int64_t tasks = (parts_ + kPatternTaskParts - 1) / kPatternTaskParts;
+      const int64_t share = ((parts_ + tasks - 1) / tasks + 63) / 64 * 64;
+      return ParallelBlocks(parts_, share, [&](int64_t begin, int64_t count) {
+        if (!ScanPatterns(begin, count)) ScanValues(begin, count);
+      });
+    }
     ParallelBlocks(parts_, kTaskParts,
                    [&](int64_t begin, int64_t count) { ScanValues(begin, count); });
   }
@@ -88,15 +91,13 @@ class Scanner {
           if (flaw != Flaw::kNone && flawed++ == 0)
             first_flawed = {flaw, call, begin + i, block.values[i]};
         }
-        PackCoins(tally_, call, begin, count, [&](int64_t i) { return placed.coins[i]; });
+        if (begin >= tally_.length) continue;
+        PackCoins(placed.coins.data(), std::min(count, tally_.length - begin),
+                  CoinsAt(tally_, call, begin));
       }
     }
     const std::lock_guard lock(mutex_);
-    for (int cell = 0; cell < kCells; ++cell) {
-      tally_.cells.low[cell] += cells.low[cell];
-      tally_.cells.at[cell] += cells.at[cell];
-      tally_.cells.high[cell] += cells.high[cell];
-    }
+    tally_.cells += cells;
     if (flawed > 0 && (tally_.flawed == 0 || first_flawed->part < tally_.first_flawed->part)) {
       tally_.first_flawed = first_flawed;
     }
@@ -112,69 +113,17 @@ class Scanner {
     MarkAboveAverage(block.stds.data(), begin, block.count, tally_.high_std);
   }
 
-  // Places each 16-bit pattern, not each value. Gives up on a flawed one, whose position it lacks.
-  bool ScanPatterns() {
-    std::vector<uint32_t> coins(kPatterns);
-    PlacePatterns([](int64_t /*first*/) { return true; },
-                  [&](int64_t first, const PlacedBlock& placed) {
-                    std::ranges::copy(placed.coins, &coins[first]);
-                  });
-    std::vector<int64_t> seen(kPatterns);
-    const int64_t tasks = (parts_ + kPatternTaskParts - 1) / kPatternTaskParts;
-    const int64_t share = ((parts_ + tasks - 1) / tasks + 63) / 64 * 64;
-    ParallelBlocks(parts_, share, [&](int64_t begin, int64_t count) {
-      CountPatterns(begin, count, coins.data(), seen);
-    });
-
-    bool flawed = false;
-    const auto any_seen = [&](int64_t first) {
-      return std::accumulate(&seen[first], seen.data() + first + kBlockParts, int64_t{0}) > 0;
-    };
-    PlacePatterns(any_seen, [&](int64_t first, const PlacedBlock& placed) {
-      for (int64_t i = 0; i < kBlockParts; ++i) {
-        if (seen[first + i] > 0)
-          flawed |= tally_.cells.Add(placed, i, seen[first + i]) != Flaw::kNone;
-      }
-    });
-    if (flawed) tally_.cells = {};
-    return !flawed;
-  }
-
-  void CountPatterns(int64_t begin, int64_t count, const uint32_t* coins,
-                     std::vector<int64_t>& seen) {
-    std::vector<uint32_t> seen_here(kPatterns);
-    for (int64_t call = 0; call < tally_.calls; ++call) {
-      // Volatile, so that each value is read once.
-      const auto* patterns = reinterpret_cast<const volatile uint16_t*>(draws_.calls[call]) + begin;
-      PackCoins(tally_, call, begin, count, [=, counts = seen_here.data()](int64_t i) {
-        const uint16_t pattern = patterns[i];
-        ++counts[pattern];
-        return coins[pattern];
-      });
+  // Gives up on a flawed value, whose position it lacks.
+  bool ScanPatterns(int64_t begin, int64_t count) {
+    const std::optional<PatternTally> found = TallyPatterns(draws_, placer_, begin, count);
+    if (!found) return false;
+    for (int64_t call = 0; call < tally_.calls && begin < tally_.length; ++call) {
+      found->edges.Pack(reinterpret_cast<const uint16_t*>(draws_.calls[call]) + begin,
+                        std::min(count, tally_.length - begin), CoinsAt(tally_, call, begin));
     }
     const std::lock_guard lock(mutex_);
-    std::ranges::transform(seen, seen_here, seen.begin(), std::plus());
-  }
-
-  // In blocks, which both functions know by their first pattern.
-  void PlacePatterns(absl::FunctionRef<bool(int64_t)> wanted,
-                     absl::FunctionRef<void(int64_t, const PlacedBlock&)> take) const {
-    ValueBlock block;
-    block.count = kBlockParts;
-    if (is_normal_) {
-      ReadParameters(draws_, 0, 1, block.means.data(), block.stds.data());
-      block.means.fill(double{block.means[0]});
-      block.stds.fill(double{block.stds[0]});
-    }
-    PartBlock<uint16_t> patterns;
-    PlacedBlock placed;
-    for (int64_t first = 0; first < kPatterns; first += kBlockParts) {
-      if (!wanted(first)) continue;
-      std::iota(patterns.begin(), patterns.end(), static_cast<uint16_t>(first));
-      ToReals(dtype_, patterns.data(), kBlockParts, block.values.data());
-      placer_.Place(block, placed);
-      take(first, placed);
-    }
+    tally_.cells += found->cells;
+    return true;
   }
 
   const Draws& draws_;

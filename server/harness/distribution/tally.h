@@ -27,6 +27,14 @@ struct CellCounts {
     high[placed.high[i]] += times;
     return cell == kCells ? placed.flaws[i] : Flaw::kNone;
   }
+
+  void operator+=(const CellCounts& other) {
+    for (int cell = 0; cell < kCells; ++cell) {
+      low[cell] += other.low[cell];
+      at[cell] += other.at[cell];
+      high[cell] += other.high[cell];
+    }
+  }
 };
 
 struct FlawedValue {

@@ -11,6 +11,9 @@ std::byte BandOf(DType dtype, bool is_output) {
   return IsInexact(dtype) ? std::byte{0xff} : std::byte{0x7b};
 }
 
+// A kept output is copied whole from a poisoned one, or not at all, which its start shows.
+constexpr int64_t kKeptPoisonBytes = 4096;
+
 int64_t RoundUp(int64_t bytes) { return (bytes + 63) / 64 * 64; }
 
 void SetSpan(int64_t offset, int64_t bytes, wire::Span& span) {
@@ -125,7 +128,10 @@ void StagedCall::Write(const Invocation& invocation) {
     FillBytes(arena + at.end(), at.buffer_end - at.end(), tensor.band);
     // Poison comes from here and not from the runner, which might leave an earlier right answer.
     const std::byte poison = PoisonOf(at.type.dtype, invocation.second_poison);
-    if (tensor.output) FillBytes(arena + tensor.kept, at.span_bytes * kept_count_, poison);
+    for (int i = 0; tensor.output && i < kept_count_; ++i) {
+      FillBytes(arena + tensor.kept + i * at.span_bytes, std::min(at.span_bytes, kKeptPoisonBytes),
+                poison);
+    }
     if (!tensor.input) {
       FillBytes(arena + at.offset, at.span_bytes, poison);
       continue;
