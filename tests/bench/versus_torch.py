@@ -82,7 +82,7 @@ def in_turn(rounds, *actions):
 
 
 def command(folder, tests, *flags, server=None, passed=1, failed=0):
-    suite = Path(folder) / "bench.json"
+    suite = Path(tempfile.mkdtemp(dir=folder)) / "bench.json"
     named = [{"name": f"t{i}", **test} for i, test in enumerate(tests)]
     suite.write_text(json.dumps({"defaults": {"devices": "cpu", "modes": "eager"}, "tests": named}))
 
@@ -124,22 +124,19 @@ def show(name, ours, theirs, note=""):
 
 def measure(name, workload, rounds):
     with tempfile.TemporaryDirectory() as folder, Daemon(folder) as daemon:
-        run = command(
-            folder,
-            [workload.test],
-            "--repeat",
-            workload.cases,
-            server=daemon.address,
-            passed=workload.cases,
+        flags = ("--repeat", workload.cases)
+        run = command(folder, [workload.test], *flags, server=daemon.address, passed=workload.cases)
+        if not workload.tensor_bytes:
+            ours, theirs = in_turn(rounds, run, workload.peer)
+            return show(name, ours / workload.cases, theirs / workload.cases)
+        source, target = (np.ones(workload.tensor_bytes, np.uint8) for _ in range(2))
+        tiny = command(folder, [TINY], server=daemon.address)
+        ours, theirs, least, copy = in_turn(
+            rounds, run, workload.peer, tiny, lambda: np.copyto(target, source)
         )
-        ours, theirs = in_turn(rounds, run, workload.peer)
-        note = ""
-        if workload.tensor_bytes:
-            source, target = (np.ones(workload.tensor_bytes, np.uint8) for _ in range(2))
-            (copy,) = in_turn(rounds, lambda: np.copyto(target, source))
-            peak = peak_bytes(daemon.process.pid, run)
-            note = f"one copy takes {copy * 1e3:.1f} ms; peak memory {peak / 1e6:.0f} MB"
-        show(name, ours / workload.cases, theirs / workload.cases, note)
+        peak = peak_bytes(daemon.process.pid, run)
+        beyond = f"{(ours - least) * 1e3:.0f} beyond a tiny case's {least * 1e3:.0f}"
+        show(name, ours, theirs, f"{beyond}; one copy {copy * 1e3:.1f}; peak {peak / 1e6:.0f} MB")
 
 
 def import_torch():
@@ -167,7 +164,7 @@ def main():
     others = {"cold-start": measure_cold_start, "crash": measure_crash}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, *others]))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     args = parser.parse_args()
     if unknown := set(args.names) - {*WORKLOADS, *others}:
         parser.error(f"no such workload: {', '.join(unknown)}")
