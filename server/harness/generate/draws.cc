@@ -167,8 +167,9 @@ void StandardNormals(const uint32_t* words, int64_t count, float* normals) {
     const auto sinc = Polynomial(square, 1.0F, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880);
     const auto cosine =
         Polynomial(square, 1.0F, -1.0F / 2, 1.0F / 24, -1.0F / 720, 1.0F / 40320, -1.0F / 3628800);
-    StoreU(Mul(Mul(radius, angle), sinc), d, normals + first);
-    StoreU(Mul(radius, cosine), d, normals + second);
+    // Adding zero turns -0 into 0, as adding a mean does in the other dtypes.
+    StoreU(Add(Mul(Mul(radius, angle), sinc), Zero(d)), d, normals + first);
+    StoreU(Add(Mul(radius, cosine), Zero(d)), d, normals + second);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <Random123/threefry.h>
 
+#include <bit>
 #include <numeric>
 #include <set>
 
@@ -62,6 +63,18 @@ TEST(RandomWords, AreThreefrys) {
           threefry4x32_R(12, {{48 + lane, 5, 7, 0}}, {{0x89abcdef, 0x01234567, 0, 0}});
       for (int word = 0; word < 4; ++word) EXPECT_EQ(words[16 * word + lane], block.v[word]);
     }
+  });
+}
+
+// These words give a radius of -0, as about one pair in 2^26 does.
+TEST(StandardNormals, GiveZeroNoSign) {
+  ForEachInstructionSet([] {
+    std::array<uint32_t, kWordGroup> words = {};
+    words.fill(UINT32_MAX);
+    std::fill_n(words.rbegin(), kWordGroup / 4, 1);
+    std::array<float, kWordGroup> normals = {};
+    StandardNormals({words.data(), nullptr, kWordGroup}, normals.data());
+    for (const float normal : normals) EXPECT_EQ(std::bit_cast<uint32_t>(normal), 0);
   });
 }
 
