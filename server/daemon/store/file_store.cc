@@ -121,11 +121,15 @@ absl::Status FileStore::Reserve(Shelf& shelf, int64_t size, int64_t& reserved) {
     return ResourceExhausted("a file of {} is past max_file_bytes, which is {}", BytesText(size),
                              BytesText(options_.max_file_bytes));
   }
+  if (size > options_.max_file_bytes_per_owner) {
+    return ResourceExhausted("a file of {} is past max_file_bytes_per_owner, which is {}",
+                             BytesText(size), BytesText(options_.max_file_bytes_per_owner));
+  }
   const int64_t more = size - reserved;
   ASSAY_RETURN_IF_ERROR(state_.CheckRoom(more));
   const std::lock_guard lock(mutex_);
   const int64_t allowed = options_.max_file_bytes_per_owner - more;
-  if (allowed >= 0 && shelf.bytes > allowed) {
+  if (shelf.bytes > allowed) {
     Evict(std::array{&shelf}, {std::numeric_limits<int64_t>::max(), allowed},
           std::chrono::system_clock::now());
   }

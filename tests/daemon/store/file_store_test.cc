@@ -1,5 +1,6 @@
 #include "server/daemon/store/file_store.h"
 
+#include "base/no_room.h"
 #include "base/sha256.h"
 #include "server/daemon/store/job_files.h"
 #include "tests/daemon/store/state_fixture.h"
@@ -64,6 +65,13 @@ TEST_F(FileStoreTest, NamesTheLimitThatItRefusesAt) {
   ASSERT_OK(Upload("ann", "ten bytes!"));
   EXPECT_THAT(Upload("ann", "seven b"), IsError(kExhausted, "max_file_bytes_per_owner"));
   EXPECT_OK(Upload("bob", "seven b"));
+}
+
+TEST_F(FileStoreTest, AsksForARetryOnlyIfTheFileCouldEverFit) {
+  store_ = FileStore::Open(*state_, {100, 8, false}).value();
+  ASSERT_OK(Upload("ann", "held"));
+  EXPECT_TRUE(IsNoRoom(Upload("ann", "12345678")));
+  EXPECT_TRUE(IsTooLarge(Upload("ann", "123456789")));
 }
 
 TEST_F(FileStoreTest, MakesRoomFromAnOwnersIdleFiles) {
