@@ -24,6 +24,12 @@ inline bool IsNoRoom(const absl::Status& status) {
   return status.GetPayload(kRetryKey).has_value();
 }
 
+// The same kind of error with another message.
+inline absl::Status Reworded(const absl::Status& status, const std::string& message) {
+  const absl::Status reworded(status.code(), message);
+  return IsNoRoom(status) ? AsNoRoom(reworded) : reworded;
+}
+
 // The same request will never be taken.
 inline bool IsTooLarge(const absl::Status& status) {
   return absl::IsResourceExhausted(status) && !IsNoRoom(status);

@@ -14,8 +14,7 @@ absl::Status SystemError(std::string_view what, int error) {
 
 absl::Status WithContext(const absl::Status& status, std::string_view context) {
   if (status.ok()) return status;
-  const absl::Status placed(status.code(), fmt::format("{}: {}", context, Message(status)));
-  return IsNoRoom(status) ? AsNoRoom(placed) : placed;
+  return Reworded(status, fmt::format("{}: {}", context, Message(status)));
 }
 
 }  // namespace assay

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "base/no_room.h"
 #include "base/text.h"
 #include "server/daemon/gtest/program_spec.h"
 #include "server/daemon/gtest/xml_report.h"
@@ -44,7 +45,7 @@ std::string WhyItCannotList(const Completion& done) {
 
 absl::Status AboutFile(const v1::File& file, const absl::Status& status) {
   if (status.ok() || absl::IsCancelled(status)) return status;
-  return {status.code(), file.path() + " " + Message(status)};
+  return Reworded(status, file.path() + " " + Message(status));
 }
 
 }  // namespace

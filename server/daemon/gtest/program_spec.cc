@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/no_room.h"
 #include "base/text.h"
 #include "server/daemon/process/compile/names.h"
 
@@ -65,7 +66,7 @@ absl::StatusOr<bool> ValidatePrograms(const v1::JobSpec& spec, harness::Files& f
       if (!test.has_gtest()) continue;
       any = true;
       if (const absl::Status status = ValidateProgram(test.gtest(), files); !status.ok()) {
-        return absl::Status(status.code(), OriginOf(suite, test) + ": gtest." + Message(status));
+        return Reworded(status, OriginOf(suite, test) + ": gtest." + Message(status));
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "base/no_room.h"
 #include "server/daemon/gtest/gtest_workload.h"
 #include "server/daemon/process/compile/kernel_code.h"
 #include "server/daemon/process/host.h"
@@ -110,7 +111,7 @@ class HostExecutor : public Executor {
     for (const KernelUse& use : KernelUses(spec)) {
       any = true;
       if (const absl::Status status = ValidateKernelCode(*use.code, files); !status.ok()) {
-        return absl::Status(status.code(), use.field + "." + Message(status));
+        return Reworded(status, use.field + "." + Message(status));
       }
     }
     if (any && !launcher_.refusal().empty()) return FailedPrecondition("{}", launcher_.refusal());

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <set>
 
+#include "base/no_room.h"
 #include "base/parallel.h"
 #include "proto/names.h"
 #include "server/daemon/process/compile/elf.h"
@@ -19,7 +20,7 @@ absl::Status CheckEntries(const KernelUse& use, const std::string& library) {
     status = InvalidArgument("does not export `{}_grad`, which the test's `grad` needs", entry);
   }
   if (status.ok()) return status;
-  return {status.code(), fmt::format("{} {}", KernelName(*use.code), Message(status))};
+  return Reworded(status, fmt::format("{} {}", KernelName(*use.code), Message(status)));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/no_room.h"
 #include "base/text.h"
 #include "proto/names.h"
 #include "server/harness/plan/field.h"
@@ -236,8 +237,8 @@ absl::Status InTest(const absl::Status& status, const v1::JobSpec& spec, int sui
   constexpr size_t kLongest = 1500;
   const std::string& origin = spec.suites(suite).tests(test).origin();
   const std::string message = origin + (origin.empty() ? "" : ": ") + Message(status);
-  return {status.code(), fmt::format("{} (in suites[{}].tests[{}])",
-                                     Printable(message.substr(0, kLongest)), suite, test)};
+  return Reworded(status, fmt::format("{} (in suites[{}].tests[{}])",
+                                      Printable(message.substr(0, kLongest)), suite, test));
 }
 
 }  // namespace assay::harness

@@ -3,13 +3,14 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <vector>
 
 #include "base/convert.h"
 #include "server/harness/checks/closeness.h"
 #include "server/harness/checks/comparator.h"
-#include "server/harness/stage/placement.h"
+#include "server/harness/stage/staged_call.h"
 
 namespace assay::harness {
 namespace {
@@ -183,6 +184,28 @@ void ExpectPromisesKept(const TensorType& type, Arrangement arrangement) {
   } else {
     EXPECT_EQ(at.offset % (2 * element), element);
   }
+}
+
+TEST(StagedCall, LeavesNoOutputOfAnEarlierCallWhole) {
+  const std::unique_ptr<Arena> arena = Arena::Create().value();
+  const ops::Attrs attrs;
+  const TensorType type = {DType::kFloat32, {5000}};
+  const Invocation invocation = {.entry = "entry",
+                                 .attrs = &attrs,
+                                 .inputs = {},
+                                 .outputs = {{type, std::nullopt}},
+                                 .arrangement = {v1::LAYOUT_CONTIGUOUS, false, false},
+                                 .launches = {{1, 0, 3}, {2, 0}}};
+  ASSERT_TRUE(StagedCall::Make(*arena, invocation).ok());
+  std::memset(arena->data(), 0, arena->size());
+
+  const StagedCall staged = StagedCall::Make(*arena, invocation).value();
+  const std::byte poison = PoisonOf(type.dtype, false);
+  EXPECT_EQ(FirstOtherByte({staged.Output(0).held(), 20'000}, poison), -1);
+  const std::vector<ops::Input> kept = staged.KeptOutputs(0);
+  ASSERT_EQ(kept.size(), 3);
+  for (const ops::Input& output : kept)
+    EXPECT_EQ(FirstOtherByte({output.held(), 4096}, poison), -1);
 }
 
 TEST(Placement, KeepsItsAlignmentAndItsBands) {

@@ -50,6 +50,22 @@ TEST(Patterns, GiveTheTallyOfEachValue) {
   }
 }
 
+// Parameters given for each element make `TakeTally` place each value by itself.
+TEST(Patterns, AddUpOverSeveralTasks) {
+  const TensorType type = {DType::kBFloat16, {600'011}};
+  const Sample sample =
+      StandardSample(type, [](Stream stream, int64_t i) { return stream.NormalAt(i); });
+  const Draws draws = sample.draws();
+  const std::vector parameters = {Generated(type, {ops::Fill::Constant{int64_t{0}}}),
+                                  Generated(type, {ops::Fill::Constant{int64_t{1}}})};
+  const Tally found = TakeTally(draws);
+  const Tally expected = TakeTally({draws.law, type, parameters, draws.calls});
+  EXPECT_TRUE(found.cells.low == expected.cells.low && found.cells.at == expected.cells.at &&
+              found.cells.high == expected.cells.high);
+  EXPECT_TRUE(found.side.heads == expected.side.heads && found.side.known == expected.side.known);
+  EXPECT_TRUE(found.size.heads == expected.size.heads && found.size.known == expected.size.known);
+}
+
 // Zero may stand for any flushed value, so its coins are hidden while its neighbours' are not.
 TEST(Patterns, LeaveCoinsThatTurnTooOftenToThePlainTally) {
   const Sample sample = UniformSample({DType::kFloat16, {100'000}}, {0, 1e-6}, FairUnit);

@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "base/no_room.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "server/daemon/process/compile/kernel_code.h"
@@ -170,7 +171,7 @@ absl::StatusOr<std::string> Compiler::RunStep(const std::vector<std::string>& ar
     return ResourceExhausted("the compiler ran for more than {} s (max_compile_seconds)",
                              launcher_.limits().max_compile_seconds);
   }
-  if (absl::IsResourceExhausted(done.status())) {
+  if (IsTooLarge(done.status())) {
     return ResourceExhausted("the compiler {}", Message(done.status()));
   }
   ASSAY_RETURN_IF_ERROR(done.status());
