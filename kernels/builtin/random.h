@@ -8,7 +8,7 @@
 #include "kernels/builtin/entry.h"
 #include "kernels/builtin/launch/launch.h"
 #include "kernels/builtin/launch/pack.h"
-#include "kernels/builtin/philox.h"
+#include "kernels/builtin/random_words.h"
 
 namespace assay::builtin {
 

@@ -1,8 +1,8 @@
 // Tests for values that come again: in runs, at any distance and in any call, or one by one.
 #include <algorithm>
 #include <bit>
-#include <bitset>
 #include <cmath>
+#include <cstring>
 
 #include "base/convert.h"
 #include "base/text.h"
@@ -64,19 +64,22 @@ RunMatch CompareRuns(const Tally& tally, int64_t probe, int64_t copy) {
 }
 
 RunMatch FindRepeatedRun(const Tally& tally, const std::vector<ProbeKey>& keys) {
-  std::bitset<1 << 16> low_halves;
-  std::bitset<1 << 16> high_halves;
+  // Both halves of a key mark this. Bytes are quicker to look up than bits.
+  std::vector<uint8_t> marks(1 << 16);
   for (const ProbeKey& key : keys) {
-    low_halves[key.bits & 0xffff] = true;
-    high_halves[key.bits >> 16] = true;
+    marks[key.bits & 0xffff] |= 1;
+    marks[key.bits >> 16] |= 2;
   }
+  const auto* sides = reinterpret_cast<const std::byte*>(tally.side.heads.data());
   RunMatch best;
   int matches = 0;
   for (int64_t call = 0; call < tally.calls; ++call) {
     for (int64_t at = 0; at + kKeyBits <= tally.length; at += kKeyBits) {
       const int64_t position = call * tally.stride + at;
-      const auto bits = static_cast<uint32_t>(tally.side.heads[position / 64] >> position % 64);
-      if (!low_halves[bits & 0xffff] || !high_halves[bits >> 16]) continue;
+      uint32_t bits = 0;
+      std::memcpy(&bits, sides + (position >> 3), sizeof bits);
+      if ((marks[bits & 0xffff] & 1) == 0 || (marks[bits >> 16] & 2) == 0) [[likely]]
+        continue;
       for (const ProbeKey& key : keys) {
         if (key.bits != bits || key.skipped > at || key.probe == position - key.skipped) continue;
         const RunMatch match = CompareRuns(tally, key.probe, position - key.skipped);
