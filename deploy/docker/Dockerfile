@@ -11,6 +11,7 @@ RUN ./dev package
 FROM ${BASE}
 RUN --mount=from=build,source=/src/build/packages,target=/packages \
     useradd --system --uid 7447 --user-group --create-home --home-dir /var/lib/assay assay \
+    && mkdir -m 700 /var/lib/assay-proc /var/lib/assay-proc/proc \
     && apt-get update \
     && apt-get install -y --no-install-recommends /packages/*.deb \
     && rm -rf /var/lib/apt/lists/*

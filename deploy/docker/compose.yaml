@@ -11,12 +11,16 @@ services:
     environment:
       ASSAYD_TOKENS: "me ${ASSAY_TOKEN:?set ASSAY_TOKEN to a long random text} admin"
     ports: ["127.0.0.1:7447:7447"]
-    volumes: [state:/var/lib/assay]
+    volumes:
+      - state:/var/lib/assay
+      # Linux gives the sandbox a fresh /proc only beside one that nothing covers, and NVIDIA's
+      # runtime covers part of the container's. The daemon's user cannot enter this folder.
+      - /proc:/var/lib/assay-proc/proc
     init: true
     restart: unless-stopped
     stop_grace_period: 60s
     cap_drop: [ALL]
-    # The sandbox needs user namespaces, mounts and a fresh /proc, which Docker's defaults forbid.
+    # The sandbox needs user namespaces, mounts and a writable /proc/sys, which Docker's defaults forbid.
     security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
     deploy:
       resources:

@@ -30,6 +30,12 @@ export KUBECONFIG=$scratch/kubeconfig
 for _ in {1..120}; do kubectl get --raw /readyz >/dev/null 2>&1 && break; sleep 1; done
 kubectl version || { tail apiserver.log && false; }
 
+# The defaults install where there is no Prometheus Operator.
+values=(--set "image=assay:test,tlsSecret=tls,tokenSecret=tokens")
+helm lint --strict "$chart" "${values[@]}"
+helm template strict "$chart" "${values[@]}" | kubectl apply --dry-run=server --validate=strict -f -
+helm install assay "$chart" "${values[@]}"
+
 # A stand-in for the Prometheus Operator's definition, which checks no field.
 kubectl apply -f - <<'END'
 apiVersion: apiextensions.k8s.io/v1
@@ -47,14 +53,12 @@ spec:
 END
 kubectl wait --for condition=Established crd/servicemonitors.monitoring.coreos.com
 
-values=(--set "image=assay:test,tlsSecret=tls,tokenSecret=tokens")
-helm lint --strict "$chart" "${values[@]}"
-helm template strict "$chart" "${values[@]}" | kubectl apply --dry-run=server --validate=strict -f -
-helm install assay "$chart" "${values[@]}"
+helm upgrade assay "$chart" "${values[@]}"
+kubectl get servicemonitor assay
 # The API server drops a field that it does not support, so read these back.
-stored=$(kubectl get daemonset assay -o jsonpath='{.spec.template.spec.hostUsers}
-{.spec.template.spec.containers[0].securityContext.procMount}
+stored=$(kubectl get daemonset assay -o jsonpath='{.spec.template.spec.volumes[0].hostPath.path}
+{..nodeSelectorTerms[1].matchExpressions[0].key}
 {.spec.template.spec.containers[0].resources.limits.nvidia\.com/gpu}')
-[[ $stored == $'false\nUnmasked\n1' ]]
-helm upgrade assay "$chart" "${values[@]}" --set sandbox=false
+[[ $stored == $'/proc\ncloud.google.com/gke-accelerator\n1' ]]
+helm upgrade assay "$chart" "${values[@]}" --set sandbox=false,nodeSelector.pool=gpus
 kubectl get daemonset,service,servicemonitor -l app.kubernetes.io/name=assay

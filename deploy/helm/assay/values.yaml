@@ -9,8 +9,13 @@ tlsSecret: ""
 tokenSecret: ""
 
 gpus: 1
-nodeSelector:
-  nvidia.com/gpu.present: "true"
+# With no nodeSelector, a pod runs on each node that has one of gpuNodeLabels.
+nodeSelector: {}
+gpuNodeLabels:
+  - {key: nvidia.com/gpu.present, operator: In, values: ["true"]} # NVIDIA's GPU Operator
+  - {key: cloud.google.com/gke-accelerator, operator: Exists}
+  - {key: k8s.amazonaws.com/accelerator, operator: Exists}
+  - {key: kubernetes.azure.com/accelerator, operator: In, values: [nvidia]}
 tolerations:
   - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
 runtimeClassName: ""
@@ -21,8 +26,8 @@ resources:
 # A folder on each node, so that a restarted pod resumes its jobs.
 stateHostPath: /var/lib/assay
 
-# The sandbox needs a user namespace for the pod, an unmasked /proc, and no seccomp or AppArmor
-# filter: Kubernetes 1.33 or later, in a namespace at the `privileged` Pod Security level.
+# The sandbox needs the node's /proc, and no seccomp or AppArmor filter: Kubernetes 1.30 or later,
+# in a namespace at the `privileged` Pod Security level.
 # Without it, every owner can read the others' files, the tokens and the TLS key.
 sandbox: true
 
@@ -31,6 +36,6 @@ drainSeconds: 60
 extraArgs: []
 
 serviceMonitor:
-  # Needs the Prometheus Operator.
-  enabled: true
+  # true, false, or auto: wherever the cluster has the Prometheus Operator.
+  enabled: auto
   labels: {}

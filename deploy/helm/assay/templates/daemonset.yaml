@@ -16,14 +16,21 @@ spec:
       # The pause container then reaps what a killed runner leaves.
       shareProcessNamespace: true
       terminationGracePeriodSeconds: {{ add .Values.drainSeconds 15 }}
+      {{- if .Values.nodeSelector }}
       nodeSelector: {{- toYaml .Values.nodeSelector | nindent 8 }}
+      {{- else }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              {{- range .Values.gpuNodeLabels }}
+              - matchExpressions: [{{ toJson . }}]
+              {{- end }}
+      {{- end }}
       tolerations: {{- toYaml .Values.tolerations | nindent 8 }}
       imagePullSecrets: {{- toYaml .Values.imagePullSecrets | nindent 8 }}
       {{- with .Values.runtimeClassName }}
       runtimeClassName: {{ . | quote }}
-      {{- end }}
-      {{- if .Values.sandbox }}
-      hostUsers: false
       {{- end }}
       securityContext: {runAsUser: 7447, runAsGroup: 7447, fsGroup: 7447}
       initContainers:
@@ -65,7 +72,6 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
             {{- if .Values.sandbox }}
-            procMount: Unmasked
             seccompProfile: {type: Unconfined}
             appArmorProfile: {type: Unconfined}
             {{- else }}
@@ -76,7 +82,15 @@ spec:
             - {name: tmp, mountPath: /tmp}
             - {name: tls, mountPath: /etc/assay/tls, readOnly: true}
             - {name: tokens, mountPath: /etc/assay/tokens, readOnly: true}
+            {{- if .Values.sandbox }}
+            # Linux gives the sandbox a fresh /proc only beside one that nothing covers. The daemon's
+            # user cannot enter this folder.
+            - {name: proc, mountPath: /var/lib/assay-proc/proc}
+            {{- end }}
       volumes:
+        {{- if .Values.sandbox }}
+        - {name: proc, hostPath: {path: /proc, type: Directory}}
+        {{- end }}
         - name: state
           hostPath: {path: {{ .Values.stateHostPath | quote }}, type: DirectoryOrCreate}
         - {name: tmp, emptyDir: {}}

@@ -1,4 +1,6 @@
-{{- if .Values.serviceMonitor.enabled }}
+{{- $enabled := toString .Values.serviceMonitor.enabled }}
+{{- $possible := .Capabilities.APIVersions.Has "monitoring.coreos.com/v1/ServiceMonitor" }}
+{{- if or (eq $enabled "true") (and (eq $enabled "auto") $possible) }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
