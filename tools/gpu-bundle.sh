@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Packs what is built, with the GPU tests, into one archive that runs from any folder.
-# usage: tools/gpu-bundle.sh BUILD-FOLDER ARCHIVE
+# usage: tools/gpu-bundle.sh BUILD-FOLDER ARCHIVE [PROBE-FOLDER]
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 build=$(realpath "$1")
@@ -20,6 +20,8 @@ mv "$bundle/share/assay/examples" "$bundle"
 mkdir "$bundle/tests"
 cp -r "$root/tests/gpu" "$bundle/tests"
 mv "$bundle/tests/gpu/check" "$bundle"
+[[ -z ${3:-} ]] || cp -r --no-preserve=mode "$3" "$bundle/probes"
+git -C "$root" describe --always --dirty >"$bundle/COMMIT" || echo unknown >"$bundle/COMMIT"
 
 tar -C "$scratch" --owner=0 --group=0 -czf "$archive" assay-gpu
 bytes=$(stat -c %s "$archive")

@@ -1,4 +1,4 @@
-# One case, for `check` to repeat and count in cases a second.
+# One case, for speed.py to repeat and count in cases a second.
 tests:
   - name: gather
     op: gather
