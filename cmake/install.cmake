@@ -31,7 +31,7 @@ install(DIRECTORY ${completions}/ DESTINATION share COMPONENT client)
 
 set(kernel_libraries assay_kernels_cpu)
 if(ASSAY_HAS_CUDA)
-  list(APPEND kernel_libraries assay_kernels_cuda)
+  list(APPEND kernel_libraries assay_kernels_cuda assay_detectors)
 endif()
 install(TARGETS assayd assay-runner ${kernel_libraries}
         RUNTIME DESTINATION bin COMPONENT daemon

@@ -11,4 +11,12 @@ endforeach()
 configure_file(${dlpack_INCLUDE_DIR}/dlpack/dlpack.h ${PROJECT_BINARY_DIR}/include/dlpack/dlpack.h
                COPYONLY)
 
+function(assay_kernel_library name)
+  add_library(${name} MODULE ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE assay_kernel_headers)
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
+                        CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static)
+endfunction()
+
 assay_add_subdirectories()

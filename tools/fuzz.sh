@@ -32,7 +32,7 @@ compile suite client/suite/spelling*.cc client/suite/{yaml,read}/*.cc
 compile files client/suite/{files,code}/*.cc base/shape.cc
 compile plan server/harness/plan/*.cc
 compile targets tests/fuzz/*{targets,edits,entry}.cc \
-  server/daemon/process/pool/reply.cc proto/runner/channel.cc
+  server/daemon/process/pool/{reply,sanitizer_report}.cc proto/runner/channel.cc
 
 mapfile -t archives < <(find build/{base,proto,server} -name 'libassay_*.a')
 read -ra libraries < <(pkg-config --libs absl_flat_hash_set absl_statusor absl_time fmt \

@@ -26,16 +26,23 @@ std::string HostText(const v1::Host& host) {
   facts.Add({"uploaded code", !refusal.empty()   ? "refused: " + refusal
                               : host.sandboxed() ? "runs in a sandbox"
                                                  : "runs with no sandbox"});
+  if (!host.sandbox_weakness().empty()) facts.Add({"but", host.sandbox_weakness()});
   Table devices;
   for (const v1::DeviceStatus& device : host.devices()) {
     devices.Add({device.name(), device.healthy() ? "healthy" : "unavailable: " + device.reason()});
   }
+  Table detectors;
+  for (const v1::Detector& detector : host.detectors()) {
+    detectors.Add({detector.name(), detector.works() ? "works" : "not used: " + detector.reason()});
+  }
+  const std::string on_gpus =
+      host.detectors().empty() ? "" : "\nGPU detectors\n" + Prefixed("  ", detectors.Text());
   Table limits("<>");
   for (const auto& [name, limit] : std::map(host.limits().begin(), host.limits().end())) {
     const bool bytes = name.find("bytes") != std::string::npos;
     limits.Add({name, bytes ? BytesText(limit) : Grouped(limit)});
   }
-  return facts.Text() + "\nDevices\n" + Prefixed("  ", devices.Text()) + "\nLimits\n" +
+  return facts.Text() + "\nDevices\n" + Prefixed("  ", devices.Text()) + on_gpus + "\nLimits\n" +
          Prefixed("  ", limits.Text());
 }
 

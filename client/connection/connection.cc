@@ -44,7 +44,8 @@ std::shared_ptr<grpc::Channel> MakeChannel(const Endpoint& endpoint,
   // Despite its name, this is how long one attempt to connect may take.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
   // A proxy would take a token off this machine.
-  if (endpoint.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  if (endpoint.local || IsExemptFromProxy(endpoint))
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   if (options.tls && !endpoint.tls_name.empty()) {
     arguments.SetSslTargetNameOverride(endpoint.tls_name);
   }
@@ -326,7 +327,9 @@ absl::Status Connection::ListCases(const v1::JobSpec& spec,
 }
 
 absl::StatusOr<v1::Host> Connection::GetHost() {
-  return caller_->Call(&Stub::GetHost, v1::GetHostRequest());
+  v1::GetHostRequest request;
+  request.set_try_detectors(true);
+  return caller_->Call(&Stub::GetHost, request);
 }
 
 absl::StatusOr<std::vector<v1::Operator>> Connection::ListOperators() {

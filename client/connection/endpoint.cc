@@ -1,11 +1,15 @@
 #include "client/connection/endpoint.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <arpa/inet.h>
 #include <netdb.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <set>
 
 namespace assay::client {
@@ -86,6 +90,18 @@ absl::StatusOr<std::vector<Endpoint>> ResolveOne(const std::string& address) {
 }
 
 }  // namespace
+
+// By gRPC's own rule, so that a name is treated alike whether it has one address or several.
+bool IsExemptFromProxy(const Endpoint& endpoint) {
+  const char* list = std::getenv("no_grpc_proxy");
+  if (list == nullptr) list = std::getenv("no_proxy");
+  if (list == nullptr) return false;
+  for (const absl::string_view suffix : absl::StrSplit(list, ',', absl::SkipWhitespace())) {
+    if (absl::EndsWithIgnoreCase(endpoint.tls_name, absl::StripAsciiWhitespace(suffix)))
+      return true;
+  }
+  return false;
+}
 
 absl::StatusOr<std::vector<Endpoint>> ResolveEndpoints(const std::vector<std::string>& addresses) {
   std::vector<Endpoint> all;

@@ -20,6 +20,9 @@ struct Endpoint {
   bool local = false;
 };
 
+// Whether `no_proxy` covers the name that an endpoint was resolved from. gRPC sees only its number.
+bool IsExemptFromProxy(const Endpoint& endpoint);
+
 // Takes "unix:PATH", "HOST" and "HOST:PORT". A name with several addresses is several daemons.
 absl::StatusOr<std::vector<Endpoint>> ResolveEndpoints(const std::vector<std::string>& addresses);
 

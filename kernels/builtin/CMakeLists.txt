@@ -1,14 +1,6 @@
 # The built-in kernels: the same sources make one library for each device.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 
-function(assay_kernel_library name)
-  add_library(${name} MODULE ${ARGN})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE assay_kernel_headers)
-  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
-                        CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static)
-endfunction()
-
 assay_kernel_library(assay_kernels_cpu ${sources})
 # Nothing reads the exception flags, and keeping them right would stop a select from vectorizing.
 target_compile_options(assay_kernels_cpu PRIVATE -fno-trapping-math
@@ -21,7 +13,7 @@ if(ASSAY_HAS_CUDA)
   list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE includes)
   list(JOIN includes "" includes)
   file(CONFIGURE OUTPUT builtin.cu CONTENT "${includes}")
-  assay_kernel_library(assay_kernels_cuda ${CMAKE_CURRENT_BINARY_DIR}/builtin.cu cuda_error.cu)
+  assay_kernel_library(assay_kernels_cuda ${CMAKE_CURRENT_BINARY_DIR}/builtin.cu cuda_runtime.cu)
   target_compile_options(assay_kernels_cuda PRIVATE --extended-lambda)
   add_dependencies(programs assay_kernels_cuda)
 endif()

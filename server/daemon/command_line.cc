@@ -49,9 +49,9 @@ void AddGeneralFlags(CLI::App& app, Config& config) {
           "For jobs, results and files; default ~/.local/state/assay");
   AddText(app, "--cache-dir", "DIR", config.cache_dir,
           "For compiled kernels; default kernels/ in the state folder");
-  app.add_option("--workers", config.jobs.workers, "Cases that run at once")
-      ->check(CLI::Range(1, 4096).description(""))
-      ->capture_default_str();
+  app.add_option("--workers", config.jobs.workers,
+                 "Cases that run at once; default: cores, plus 2 a GPU")
+      ->check(CLI::Range(1, 4096).description(""));
   app.add_option("--compilers", config.jobs.preparers, "Jobs that compile at once")
       ->check(CLI::Range(1, 4096).description(""))
       ->capture_default_str();

@@ -1,7 +1,6 @@
 #include "server/daemon/config.h"
 
 #include <absl/strings/numbers.h>
-#include <glob.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -11,15 +10,6 @@
 
 namespace assay::daemon {
 namespace {
-
-// Asking the driver would need a runner, and the runners' pool needs this number first.
-int CountGpuNodes() {
-  glob_t found = {};
-  glob("/dev/nvidia[0-9]*", GLOB_NOSORT, nullptr, &found);
-  const auto count = static_cast<int>(found.gl_pathc);
-  globfree(&found);
-  return count;
-}
 
 // The machine's memory, or the container's if that is less.
 int64_t UsableMemory() {
@@ -43,8 +33,7 @@ std::string DefaultStateDir() {
 }  // namespace
 
 Config::Config() {
-  // One worker stages or judges while another holds the GPU.
-  jobs.workers = CoreCount() + 2 * CountGpuNodes();
+  jobs.workers = 0;
   jobs.preparers = std::max(2, CoreCount() / 2);
   jobs.budget.host_bytes = UsableMemory() / 4 * 3;
 }
@@ -70,8 +59,8 @@ std::vector<LimitSetting> LimitSettings(Config& config) {
       {"max_transfers_per_owner", &config.stream_limits.max_transfers_per_owner,
        "An owner's open uploads, downloads and listings"},
       {"host_memory_bytes", &config.jobs.budget.host_bytes, "Host memory for all running cases"},
-      {"device_memory_bytes", &config.jobs.budget.device_bytes,
-       "GPU memory for all running cases; 0 is 90% of the smallest GPU", 0},
+      {"device_memory_bytes", &config.device_memory_bytes,
+       "Memory of each GPU for the cases running on it; 0 is 90% of it", 0},
       {"min_free_disk_bytes", &config.min_free_disk_bytes,
        "With less free, new jobs and files are refused", 0},
       {"keep_jobs_seconds", &config.kept_jobs.max_age_seconds,

@@ -35,8 +35,9 @@ struct Config {
   int64_t drain_seconds = 20;
 
   AccessOptions access;
-  // A device budget of 0 stands for most of the smallest GPU.
+  // The daemon fills in the GPUs' budgets, and the number of workers if that is 0.
   JobOptions jobs;
+  int64_t device_memory_bytes = 0;
   harness::Limits case_limits;
   ProcessLimits process_limits;
   StreamLimits stream_limits;

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/parallel.h"
 #include "base/version.h"
 #include "server/daemon/log/log.h"
 #include "server/daemon/rpc/service.h"
@@ -14,10 +15,16 @@ using std::chrono::milliseconds;
 using std::chrono::seconds;
 using std::chrono::steady_clock;
 
-// The scheduler does not know which GPU a case will get, so what is running must fit on any one.
-int64_t DefaultDeviceBudget(const v1::Environment& environment) {
-  if (environment.gpus().empty()) return 0;
-  return std::ranges::min(environment.gpus(), {}, &v1::Gpu::memory_bytes).memory_bytes() / 10 * 9;
+// Completes the settings that depend on the host's GPUs.
+void SuitToGpus(const v1::Environment& environment, Config& config) {
+  // One worker stages or judges while another holds the GPU.
+  if (config.jobs.workers == 0) config.jobs.workers = CoreCount() + 2 * environment.gpus_size();
+  std::vector<int64_t>& budgets = config.jobs.budget.gpu_bytes;
+  for (const v1::Gpu& gpu : environment.gpus()) {
+    budgets.push_back(config.device_memory_bytes > 0 ? config.device_memory_bytes
+                                                     : gpu.memory_bytes() / 10 * 9);
+  }
+  if (!budgets.empty()) config.device_memory_bytes = std::ranges::min(budgets);
 }
 
 }  // namespace
@@ -53,14 +60,15 @@ absl::Status Daemon::StartJobs() {
   std::error_code error;
   const std::filesystem::path program = std::filesystem::canonical("/proc/self/exe", error);
   if (error) return SystemError("/proc/self/exe", error.value());
-  ExecutorOptions options = {.prefix = program.parent_path().parent_path(),
-                             .cache_dir = std::filesystem::absolute(config_.cache_dir, error),
-                             .scratch_dir = state_->path() / "scratch",
-                             .sandbox = !config_.no_sandbox,
-                             .hidden_paths = {state_->path()},
-                             .workers = config_.jobs.workers,
-                             .limits = config_.case_limits,
-                             .process_limits = config_.process_limits};
+  ExecutorOptions options = {
+      .prefix = program.parent_path().parent_path(),
+      .cache_dir = std::filesystem::absolute(config_.cache_dir, error),
+      .scratch_dir = state_->path() / "scratch",
+      .sandbox = !config_.no_sandbox,
+      .hidden_paths = {state_->path()},
+      .workers = config_.jobs.workers > 0 ? config_.jobs.workers : CoreCount(),
+      .limits = config_.case_limits,
+      .process_limits = config_.process_limits};
   for (const std::string& secret : {config_.access.tls_key, config_.access.token_file}) {
     if (!secret.empty()) options.hidden_paths.push_back(std::filesystem::absolute(secret, error));
   }
@@ -70,8 +78,10 @@ absl::Status Daemon::StartJobs() {
   if (!host.uploaded_code_refusal().empty()) {
     LogWarning("uploaded code will be refused", {{"reason", host.uploaded_code_refusal()}});
   }
-  int64_t& device_budget = config_.jobs.budget.device_bytes;
-  if (device_budget == 0) device_budget = DefaultDeviceBudget(host.environment());
+  if (!host.sandbox_weakness().empty()) {
+    LogWarning("the sandbox lacks a protection", {{"reason", host.sandbox_weakness()}});
+  }
+  SuitToGpus(host.environment(), config_);
   jobs_ = std::make_unique<JobManager>(
       JobManager::Parts{*state_, *store_, *files_, *executor_, *metrics_}, config_.jobs);
   metrics_->SetReader([this] {

@@ -30,13 +30,23 @@ class KernelWorkload final : public Workload {
   Batch batch(int64_t index) const override {
     const Group group = plan_.group(index);
     const Footprint footprint = FootprintOf(group.test, *group.problem, options_);
-    const bool on_gpu = std::ranges::any_of(
-        group.cases, [](const Setting& setting) { return setting.device->name != "cpu"; });
-    return {.first_case = group.first_case,
-            .case_count = std::ssize(group.cases),
-            .host_bytes = static_cast<int64_t>(footprint.host_bytes),
-            .device_bytes = on_gpu ? static_cast<int64_t>(footprint.device_bytes) + 1 : 0,
-            .exclusive = options_.has_bench()};
+    Batch batch = {.first_case = group.first_case,
+                   .case_count = std::ssize(group.cases),
+                   .host_bytes = static_cast<int64_t>(footprint.host_bytes)};
+    for (const Setting& setting : group.cases) {
+      const std::string& device = setting.device->parts.back();
+      if (device == "cpu") {
+        batch.exclusive = options_.has_bench();
+      } else if (runners_.WhyMissing(device).empty()) {
+        batch.gpu.Add(device);
+      }
+    }
+    if (batch.gpu.empty()) return batch;
+    batch.host_bytes += static_cast<int64_t>(RaceHuntOf(*group.problem).host_bytes);
+    batch.gpu.bytes = static_cast<int64_t>(footprint.device_bytes) + 1;
+    // Each tool of the sanitizer has a runner, and a GPU keeps only enough warm for one batch.
+    batch.gpu.exclusive = options_.has_bench() || options_.sanitize();
+    return batch;
   }
 
   v1::CaseResult Describe(int64_t case_index) const override {
@@ -46,7 +56,7 @@ class KernelWorkload final : public Workload {
   void Run(int64_t batch_index, ResultSink& sink, const std::stop_token& stop) override {
     const BusyCore busy;
     const Group group = plan_.group(batch_index);
-    const Session session = {limits_, options_, files_, runners_, stop};
+    const Session session = {limits_, options_, files_, runners_, stop, sink.gpu()};
     const bool reused =
         options_.has_bench() || (group.cases.size() > 1 && CountRunnable(group) > 1);
     Trial trial(session, group.test, *group.problem, group.DataSeed(options_.seed()), reused);

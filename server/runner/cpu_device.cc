@@ -36,6 +36,7 @@ class CpuDevice final : public Device {
   }
 
   absl::Status Guarded(absl::FunctionRef<absl::Status()> code) override { return code(); }
+  absl::Status LoadCode(AssayCudaInitFn* /*init*/) override { return absl::OkStatus(); }
 
   absl::Status Upload(const wire::Plan& /*plan*/, std::byte* arena) override {
     arena_ = arena;

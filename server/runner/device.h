@@ -3,6 +3,7 @@
 #define ASSAY_SERVER_RUNNER_DEVICE_H_
 
 #include <absl/functional/function_ref.h>
+#include <assay/kernel.h>
 #include <dlpack/dlpack.h>
 
 #include <cstddef>
@@ -35,6 +36,9 @@ class Device : public Memory {
 
   // Runs code of the library that launches nothing, and checks that it leaked no device state.
   virtual absl::Status Guarded(absl::FunctionRef<absl::Status()> code) = 0;
+
+  // Has a library that was just opened load its code for this device. `init` may be null.
+  virtual absl::Status LoadCode(AssayCudaInitFn* init) = 0;
 
   // Puts the plan's buffers where the kernel will see them. The plan must outlive `EndPlan`.
   virtual absl::Status Upload(const wire::Plan& plan, std::byte* arena) = 0;

@@ -34,6 +34,7 @@ std::string* FieldOf(Fault fault, wire::Reply& reply) {
     case Fault::kCapture:
       return reply.mutable_capture_error();
     case Fault::kDevice:
+    case Fault::kIllegalAddress:
       return reply.mutable_device_error();
     case Fault::kWorkspaceOverrun:
       return reply.mutable_workspace_overrun();
@@ -62,6 +63,7 @@ void Record(const absl::Status& outcome, wire::Reply& reply) {
     reply.set_message(Message(problem));
   } else if (const auto fault = TagOf(problem, kFaultTag)) {
     *FieldOf(static_cast<Fault>(*fault), reply) = Message(problem);
+    reply.set_illegal_address(static_cast<Fault>(*fault) == Fault::kIllegalAddress);
   } else {
     reply.set_runner_error(Message(problem));
     reply.set_retire(true);

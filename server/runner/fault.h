@@ -11,7 +11,14 @@
 namespace assay::runner {
 
 // Each has a field of the reply.
-enum class Fault : uint8_t { kLoad, kLeakedState, kCapture, kDevice, kWorkspaceOverrun };
+enum class Fault : uint8_t {
+  kLoad,
+  kLeakedState,
+  kCapture,
+  kDevice,
+  kIllegalAddress,
+  kWorkspaceOverrun
+};
 
 // An error that is the kernel's fault. Any error made in another way is the service's.
 absl::Status KernelFault(Fault fault, std::string_view what);

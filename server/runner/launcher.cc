@@ -56,6 +56,7 @@ absl::Status Launcher::Prepare(const wire::Launch& launch) {
     ASSAY_RETURN_IF_ERROR(
         device_.Fill(device_.Address(fill.span().offset()), fill.byte(), fill.span().bytes()));
   }
+  if (kernel_.plan().gpu_memory() == wire::Plan::GPU_MEMORY_UNINITIALIZED) return absl::OkStatus();
   return workspace_.Poison(launched_++);
 }
 

@@ -10,7 +10,12 @@
 namespace assay::runner {
 
 absl::StatusOr<Entry> Library::Find(const std::string& name, Device& device) {
-  if (!loaded_) loaded_ = device.Guarded([this] { return Load(); });
+  if (!loaded_) {
+    loaded_ = device.Guarded([&] {
+      ASSAY_RETURN_IF_ERROR(Load());
+      return device.LoadCode(reinterpret_cast<AssayCudaInitFn*>(OwnSymbol("assay_cuda_init")));
+    });
+  }
   ASSAY_RETURN_IF_ERROR(*loaded_);
   if (const auto known = entries_.find(name); known != entries_.end()) return known->second;
 

@@ -15,6 +15,7 @@ absl::StatusOr<Workspace> Workspace::Reserve(Device& device, int64_t bytes) {
   if (bytes == 0) return Workspace(device, {});
   ASSAY_ASSIGN_OR_RETURN(const Scratch scratch, device.ReserveScratch(bytes));
   for (const std::span<std::byte> band : {scratch.before, scratch.after}) {
+    if (band.empty()) continue;
     ASSAY_RETURN_IF_ERROR(device.Fill(band.data(), kBandByte, std::ssize(band)));
   }
   return Workspace(device, scratch);
@@ -22,7 +23,7 @@ absl::StatusOr<Workspace> Workspace::Reserve(Device& device, int64_t bytes) {
 
 absl::Status Workspace::Poison(int64_t launch) const {
   if (bytes().empty()) return absl::OkStatus();
-  return device_->Fill(bytes().data(), launch % 2 == 0 ? 0xff : 0x7f, std::ssize(bytes()));
+  return device_->Fill(bytes().data(), ScratchPoison(launch), std::ssize(bytes()));
 }
 
 absl::Status Workspace::CheckBands() const {

@@ -11,6 +11,10 @@
 
 namespace assay::runner {
 
+// Successive launches get different poison: one is NaN in every float type, which a maximum may
+// ignore, and the other is huge, which a product with 0 may.
+constexpr uint8_t ScratchPoison(int64_t launch) { return launch % 2 == 0 ? 0xff : 0x7f; }
+
 class Workspace {
  public:
   // With 0 bytes, its address is null.
@@ -18,8 +22,6 @@ class Workspace {
 
   std::span<std::byte> bytes() const { return scratch_.workspace; }
 
-  // Successive launches get different poison: one is NaN in every float type, which a maximum may
-  // ignore, and the other is huge, which a product with 0 may.
   absl::Status Poison(int64_t launch) const;
   absl::Status CheckBands() const;
 

@@ -29,6 +29,10 @@ class Outcome:
         return [r for r in self.results if r["verdict"] == f"VERDICT_{verdict.upper()}"]
 
     @property
+    def notes(self):
+        return "\n".join(self.report["jobs"][0].get("notes", []))
+
+    @property
     def failed_checks(self):
         """The name of the first check of each case that failed."""
         failures = self.with_verdict("failed") + self.with_verdict("flaky")

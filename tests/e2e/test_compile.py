@@ -24,10 +24,6 @@ def builds(outcome):
     return job["kernels_compiled"], job["kernels_cached"]
 
 
-def notes(outcome):
-    return "\n".join(outcome.report["jobs"][0].get("notes", []))
-
-
 def rejection(outcome):
     assert outcome.status == 2, outcome.stdout + outcome.stderr
     return outcome.stdout + outcome.stderr
@@ -58,7 +54,7 @@ def test_diagnostics_have_the_users_paths_and_lines(run_suite, write):
 def test_warnings_come_back_from_the_cache_too(run_suite, write):
     write("kernel.cc", relu(head="#warning mind the gap"))
     for _ in range(2):
-        assert "kernel.cc:2:2: warning" in notes(run_suite(suite_for("kernel.cc")))
+        assert "kernel.cc:2:2: warning" in run_suite(suite_for("kernel.cc")).notes
 
 
 def test_c_and_cpp_sources_link_with_defines_and_flags(run_suite, write):
@@ -98,7 +94,7 @@ def test_a_prebuilt_library_runs(run_suite, write, tmp_path):
     suite = suite_for({"library": "kernel.so", "device": "cpu"})
     outcome = run_suite(suite, "--sanitize")
     assert (outcome.status, builds(outcome)) == (0, (0, 0))
-    assert "kernel.so is prebuilt" in notes(outcome)
+    assert "kernel.so is prebuilt" in outcome.notes
     (tmp_path / "kernel.so").write_bytes((tmp_path / "kernel.so").read_bytes()[:500])
     assert "truncated" in rejection(run_suite(suite))
 
@@ -152,7 +148,21 @@ def test_a_cuda_kernel_links_cublas_and_gets_assay_cuda_error(run_suite, write, 
     newest = max(daemon.state_dir.rglob("kernel.so"), key=lambda path: path.stat().st_mtime)
     symbols = subprocess.run(["nm", "-D", newest], capture_output=True, text=True).stdout
     assert "W assay_cuda_error" in symbols
+    assert "W assay_cuda_init" in symbols
     assert "U cublasCreate" in symbols
+
+
+@needs_nvcc
+@pytest.mark.parametrize("flags", [[], ["-arch=native"]])
+def test_a_cuda_kernel_gets_hoppers_instructions_and_the_toolkits_headers(write, tmp_path, flags):
+    fence = '__global__ void Fence() { asm volatile("wgmma.fence.sync.aligned;"); }'
+    write("kernel.cu", relu(head=fence))
+    write("host.cc", "#include <cuda/std/cstddef>\n")
+    write("suite.yaml", suite_for({"source": ["kernel.cu", "host.cc"], "flags": flags}))
+    outcome = run_assay(
+        "run", "suite.yaml", cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": ""}, report=True
+    )
+    assert (outcome.status, outcome.notes) == (3, ""), outcome.stdout + outcome.stderr
 
 
 def test_with_no_nvcc_cuda_cases_lack_their_device(write, tmp_path):

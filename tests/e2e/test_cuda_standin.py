@@ -1,90 +1,16 @@
 """The daemon's whole CUDA path, with the stand-in runtime of tests/runner/standin/ for a GPU."""
 
-import json
-import time
-from contextlib import contextmanager
-
-import harness
 import pytest
-from harness import BUILD, ROOT, Daemon, run_assay
+from harness import ROOT
+from standin import KERNELS, needs_standin, relu, standin_host, verdicts
 
-PREFIX = BUILD / "tests" / "standin"
-KERNELS = BUILD / "tests" / "kernels-for-runner"
-
-pytestmark = pytest.mark.skipif(not PREFIX.exists(), reason="this build has no CUDA")
-
-
-class Host:
-    """A daemon whose GPUs a test can break and mend."""
-
-    def __init__(self, folder, gpus):
-        self.folder, self.gpus = folder, gpus
-        self.config = folder / "standin.conf"
-        self.daemon = Daemon(folder)
-        self.break_gpu(-1)
-
-    def break_gpu(self, number):
-        new = self.config.with_suffix(".new")
-        new.write_text(f"gpus {self.gpus}\nbroken_gpu {number}\n")
-        new.replace(self.config)
-
-    def assay(self, *args, **options):
-        return run_assay(*args, server=self.daemon.address, cwd=self.folder, **options)
-
-    def run(self, *tests, command="run", flags=()):
-        (self.folder / "suite.yaml").write_text(json.dumps({"tests": tests}))
-        return self.assay(command, "suite.yaml", *flags, report=True)
-
-    def is_healthy(self, device):
-        lines = self.assay("info").stdout.splitlines()
-        return [device, "healthy"] in [line.split() for line in lines]
-
-    def becomes(self, device, healthy):
-        deadline = time.monotonic() + 120
-        while self.is_healthy(device) != healthy and time.monotonic() < deadline:
-            time.sleep(0.2)
-        return self.is_healthy(device) == healthy
-
-
-@contextmanager
-def standin_host(folder, gpus=1):
-    host = Host(folder, gpus)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(harness, "ASSAYD", PREFIX / "bin" / "assayd")
-        patch.setenv("CUDA_STANDIN_CONFIG", str(host.config))
-        patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        host.daemon.start()
-    try:
-        yield host
-    finally:
-        assert host.daemon.stop() == 0
+pytestmark = needs_standin
 
 
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):
     with standin_host(tmp_path_factory.mktemp("standin")) as running:
         yield running
-
-
-def relu(entry=None, **keys):
-    """A test of the built-in `relu`, or of an entry of tests/runner/standin/cuda_kernels.cc."""
-    test = {"name": entry or "builtin", "op": "relu", "devices": "cuda"}
-    if entry:
-        library = str(KERNELS / "libcuda_kernels.so")
-        test["kernel"] = {"library": library, "device": "cuda", "entry": entry}
-    return test | {"inputs": {"x": {"shape": [64]}}} | keys
-
-
-def verdicts(outcome):
-    """For each case, the check that it failed on, or else its verdict."""
-    return {
-        result["name"].removeprefix("suite/").replace("/float32", ""): (
-            result["checks"][0]["name"]
-            if result["verdict"] == "VERDICT_FAILED"
-            else result["verdict"].removeprefix("VERDICT_").lower()
-        )
-        for result in outcome.results
-    }
 
 
 def test_the_example_suites_pass_on_cuda(host):

@@ -9,22 +9,10 @@ from pathlib import Path
 
 import pytest
 from api import eventually
+from gtest_programs import TROUBLED, compiled
 from harness import ASSAY, BUILD, ROOT, Daemon, client_environment, run_assay
 
 GOOGLETEST = Path("/usr/src/googletest/googletest")
-TROUBLED = ROOT / "tests/e2e/programs/troubled.cc"
-PROGRAMS = BUILD / "e2e-programs"
-
-
-def compiled(name, *arguments):
-    """Builds a GoogleTest program, unless it is newer than its sources."""
-    program = PROGRAMS / name
-    sources = [argument for argument in arguments if isinstance(argument, Path)]
-    if not program.exists() or any(s.stat().st_mtime > program.stat().st_mtime for s in sources):
-        PROGRAMS.mkdir(exist_ok=True)
-        libraries = ["-lgtest_main", "-lgtest", "-pthread"]
-        subprocess.run(["c++", "-w", *arguments, *libraries, "-o", program], check=True)
-    return program
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@
 
 #include "client/suite/read/suite.h"
 #include "server/daemon/process/pool/reply.h"
+#include "server/daemon/process/pool/sanitizer_report.h"
 #include "server/harness/plan/job_plan.h"
 #include "server/ops/registry.h"
 #include "tests/fuzz/message_edits.h"

@@ -2,6 +2,7 @@
 #include <regex>
 #include <set>
 
+#include "server/ops/sweep/shapes.h"
 #include "tests/ops/evaluate.h"
 #include "tests/support/status_matchers.h"
 
@@ -36,6 +37,20 @@ Call ResolvedCall(const Operator& op, DType dtype, const Variant& variant) {
   return call;
 }
 
+// Such a variant has only its size to show, and would outweigh all the others in any sum.
+bool OutgrowsAGrid(const Variant& variant) {
+  return !variant.inputs.empty() && variant.inputs[0].type.elements() == kPastCappedGrid;
+}
+
+TEST(ElementwiseOperators, OutgrowACappedGridInEachGpuFloat) {
+  for (const char* name : {"relu", "gelu", "silu_grad", "add", "cast"}) {
+    for (const DType dtype : {DType::kFloat16, DType::kBFloat16, DType::kFloat32}) {
+      const auto variants = Sweep(*FindOperator(name), dtype, {}, false).value();
+      EXPECT_TRUE(std::ranges::any_of(variants, OutgrowsAGrid)) << name << " " << Name(dtype);
+    }
+  }
+}
+
 TEST_P(EveryOperator, IsComplete) {
   EXPECT_EQ(std::ranges::count(OperatorNames(), op().name), 1);
   EXPECT_FALSE(op().summary.empty() || op().bound.empty() || op().dtypes.empty());
@@ -57,11 +72,12 @@ TEST_P(EveryOperator, SweepsDistinctValidCallsWithinTheBudget) {
       EXPECT_EQ(call.attrs.size(), op().attrs.size()) << variant.name;
       EXPECT_TRUE(!op().flops || op().flops(call) >= 0) << variant.name;
       sizes.insert(LargestTensor(call));
-      elements += LargestTensor(call);
+      if (!OutgrowsAGrid(variant)) elements += LargestTensor(call);
     }
     EXPECT_LE(*sizes.begin(), 1) << Name(dtype);
     EXPECT_GT(*sizes.rbegin(), 65'536) << Name(dtype);
     EXPECT_LT(elements, 1'500'000) << Name(dtype);
+    EXPECT_LE(std::ranges::count_if(variants, OutgrowsAGrid), 2) << Name(dtype);
   }
 }
 
@@ -94,6 +110,7 @@ TEST_P(EveryOperator, GivesEachElementOnceAndRejectsZeros) {
     ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(op(), dtype, {}, false));
     Tally tally;
     for (const Variant& variant : variants) {
+      if (OutgrowsAGrid(variant)) continue;
       SCOPED_TRACE(fmt::format("{} {}", Name(dtype), variant.name));
       ASSERT_OK_AND_ASSIGN(const Example example, FromVariant(op(), dtype, variant));
       if (op().law) continue;

@@ -1,5 +1,6 @@
 #include "server/daemon/process/compile/flags.h"
 
+#include "server/daemon/process/compile/gpu_targets.h"
 #include "tests/support/status_matchers.h"
 
 namespace assay::daemon {
@@ -45,6 +46,21 @@ TEST(FlagsTest, GivesEachToolItsOwn) {
   EXPECT_THAT(flags.cxx, ElementsAre("-std=c++17", "-fopenmp", "-ffast-math"));
   EXPECT_THAT(flags.nvcc, testing::Contains("-Xcompiler=-ffast-math"));
   EXPECT_THAT(flags.link, ElementsAre("-fopenmp"));
+}
+
+TEST(GpuTargetsTest, EachCardGetsItsOwnInstructions) {
+  const GpuTargets targets = ChooseGpuTargets({80, 90, 100}, {75, 80, 90, 100, 120});
+  EXPECT_THAT(targets.flags, ElementsAre("-gencode=arch=compute_80,code=sm_80",
+                                         "-gencode=arch=compute_90a,code=sm_90a",
+                                         "-gencode=arch=compute_100a,code=sm_100a"));
+  EXPECT_EQ(targets.ptx_note + targets.refusal, "");
+}
+
+TEST(GpuTargetsTest, ACardThatNvccDoesNotKnowGetsPtxOrIsRefused) {
+  const GpuTargets newer = ChooseGpuTargets({120}, {75, 80, 90});
+  EXPECT_THAT(newer.flags, ElementsAre("-gencode=arch=compute_90,code=compute_90"));
+  EXPECT_THAT(newer.ptx_note, testing::HasSubstr("sm_120"));
+  EXPECT_THAT(ChooseGpuTargets({70}, {75, 80, 90}).refusal, testing::HasSubstr("sm_70"));
 }
 
 TEST(FlagsTest, KeepsPunctuationInDefinesOffTheCommandLine) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "server/daemon/process/pool/sanitizer_report.h"
 #include "tests/support/status_matchers.h"
 
 namespace assay::daemon {
@@ -52,6 +53,10 @@ TEST(ReplyTest, FindsEachSanitizersSummary) {
   EXPECT_EQ(SanitizerFinding("========= COMPUTE-SANITIZER\n========= Invalid __global__ read\n"),
             "Invalid __global__ read");
   EXPECT_EQ(SanitizerFinding("========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0"), "");
+  EXPECT_EQ(
+      SanitizerFinding("========= Error: Race reported between Write\n=========     and Read"),
+      "Error: Race reported between Write");
+  EXPECT_EQ(SanitizerFinding("========= RACECHECK SUMMARY: 0 hazards displayed (0 errors)"), "");
 }
 
 }  // namespace

@@ -107,6 +107,11 @@ typedef size_t AssayWorkspaceFn(const AssayCall* call);
  */
 typedef int AssayCudaErrorFn(void);
 
+/* Optional `assay_cuda_init`: starts the library's own CUDA runtime, as cudaFree(0) does, and
+ * returns its error. Loading the GPU code then does not count against a case's timeout. assay adds
+ * this one too. */
+typedef int AssayCudaInitFn(void);
+
 /* The attribute called `name`, or null. */
 static inline const AssayAttr* assay_attr(const AssayCall* call, const char* name) {
   for (size_t i = 0; i < call->num_attrs; ++i) {

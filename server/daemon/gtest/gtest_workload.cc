@@ -92,8 +92,11 @@ class GtestWorkload : public harness::Workload {
     const TestGroup& group = groups_[index];
     // What a program takes is not known, so it counts as small and the process limits bound it.
     constexpr int64_t kGuess = 64 << 20;
-    return {group.first_case, std::ssize(group.tests), kGuess,
-            group.source->device == "cpu" ? 0 : kGuess};
+    // It may take all of its GPU's memory, and holds the GPU for as long as it runs.
+    harness::GpuNeed gpu = {.exclusive = true};
+    const std::string& device = group.source->device;
+    if (host_.pool.devices().WhyMissing(device).empty()) gpu.Add(device);
+    return {group.first_case, std::ssize(group.tests), kGuess, gpu};
   }
 
   v1::CaseResult Describe(int64_t case_index) const override {
@@ -128,10 +131,11 @@ class GtestWorkload : public harness::Workload {
     }
     // GoogleTest takes seeds from 1 to 99,999.
     const int seed = static_cast<int>(harness::Mix(options_.seed(), group.repetition) % 99'999) + 1;
-    Session session({source.program.get(), source.device,
-                     harness::TimeoutOf(source.test, options_, host_.limits),
-                     options_.shuffle() ? std::optional(seed) : std::nullopt, options_.sanitize()},
-                    stop);
+    Session session(
+        {source.program.get(), source.device,
+         harness::TimeoutOf(source.test, options_, host_.limits),
+         options_.shuffle() ? std::optional(seed) : std::nullopt, options_.sanitize(), sink.gpu()},
+        stop);
     const auto emit = [&](const TestVerdict& verdict) {
       v1::CaseResult& result = results.at(verdict.test);
       result.MergeFrom(verdict.result);
@@ -155,11 +159,8 @@ class GtestWorkload : public harness::Workload {
       notes.push_back(fmt::format("{} is not passed to {}: assay orders and reports its tests",
                                   Printable(argument), name));
     }
-    if (!options_.sanitize()) return;
-    if (listed.device == "cpu") {
+    if (options_.sanitize() && listed.device == "cpu") {
       notes.push_back(name + " is prebuilt, so it is sanitized only if it was built to be");
-    } else if (host_.toolchain.compute_sanitizer.empty()) {
-      notes.push_back("this host lacks compute-sanitizer, so " + name + " is not sanitized");
     }
   }
 
@@ -190,7 +191,8 @@ class GtestWorkload : public harness::Workload {
       MarkSkipped(result, v1::SKIP_CAUSE_REQUESTED, skip->reason());
     } else if (source.program->IsDisabled(test)) {
       MarkSkipped(result, v1::SKIP_CAUSE_REQUESTED, "its name starts with DISABLED_");
-    } else if (const std::string why = host_.devices.WhyMissing(source.device); !why.empty()) {
+    } else if (const std::string why = host_.pool.devices().WhyMissing(source.device);
+               !why.empty()) {
       MarkSkipped(result,
                   selection_.Requires(true) ? v1::SKIP_CAUSE_REQUIRED_DEVICE_MISSING
                                             : v1::SKIP_CAUSE_OPTIONAL_DEVICE_MISSING,

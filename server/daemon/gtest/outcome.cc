@@ -51,6 +51,11 @@ void Record(const TestOutcome& outcome, v1::CaseResult& result) {
     MarkSkipped(result, v1::SKIP_CAUSE_REQUESTED, reason.empty() ? "GTEST_SKIP" : reason);
     return;
   }
+  if (outcome.kind == TestOutcome::kUnchecked) {
+    result.set_verdict(v1::VERDICT_ERROR);
+    result.set_reason(OnOneLine(outcome.message));
+    return;
+  }
   v1::Check& check = *result.add_checks();
   check.set_name(outcome.check);
   check.set_passed(outcome.kind == TestOutcome::kPassed);

@@ -14,7 +14,8 @@ inline constexpr size_t kMostAssertions = 20;
 inline constexpr size_t kMostAssertionBytes = 2048;
 
 struct TestOutcome {
-  enum Kind : uint8_t { kPassed, kSkipped, kFailed };
+  // The last has passed, but the sanitizer that the job asked for did not follow it.
+  enum Kind : uint8_t { kPassed, kSkipped, kFailed, kUnchecked };
 
   // As the program lists it.
   std::string name = {};

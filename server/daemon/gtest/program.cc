@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 #include <gnu/libc-version.h>
 #include <sys/mman.h>
@@ -55,6 +56,17 @@ std::optional<std::vector<TestOutcome>> RunningProgram::ReadReport() const {
       ReadFile(fmt::format("/proc/self/fd/{}", report.get()), kLargestReport).value_or(""));
 }
 
+absl::StatusOr<Exit> RunningProgram::ExitOfProgram(const Exit& of_process) const {
+  if (!status || of_process.signal != 0) return of_process;
+  int number = 0;
+  if (!absl::SimpleAtoi(ReadFile(fmt::format("/proc/self/fd/{}", status.get()), 16).value_or(""),
+                        &number)) {
+    return Unavailable("compute-sanitizer {} without running the program", of_process.Text());
+  }
+  // The tool's own status tells of what it found after the last test.
+  return number == 0 ? of_process : Exit::FromShell(number);
+}
+
 absl::StatusOr<std::unique_ptr<Program>> Program::Stage(const GtestHost& host,
                                                         const v1::GoogleTestProgram& spec,
                                                         harness::Files& files) {
@@ -99,19 +111,28 @@ Variables Program::Environment() const {
   return env;
 }
 
-absl::StatusOr<RunningProgram> Program::Start(const std::vector<std::string>& wrapper,
-                                              const std::vector<std::string>& flags,
-                                              const GpuAccess* gpu) const {
+absl::StatusOr<RunningProgram> Program::Start(const std::vector<std::string>& flags,
+                                              const GpuAccess* gpu, bool memcheck) const {
   RunningProgram running;
   running.report = Fd(memfd_create("assay-report", MFD_CLOEXEC));
   if (!running.report) return AsServiceFault(SystemError("cannot make a memfd"));
-  Launch launch{.command = {wrapper, Environment(), data_folder(), {running.report.get()}},
+  Launch launch{.command = {{}, Environment(), data_folder(), {running.report.get()}},
                 .untrusted = true,
                 .gpu = gpu,
                 .readable = {data_.begin(), data_.end()},
                 .fresh_folder = true};
   launch.readable.push_back(code_folder());
   std::vector<std::string>& argv = launch.command.argv;
+  if (memcheck) {
+    running.status = Fd(memfd_create("assay-status", MFD_CLOEXEC));
+    if (!running.status) return AsServiceFault(SystemError("cannot make a memfd"));
+    launch.command.fds.push_back(running.status.get());
+    // The tool fails a process that makes no CUDA call, and if told not to, it exits 0 even when
+    // that process crashed. So a shell between the two keeps the true status.
+    argv = host_.toolchain.ComputeSanitizerCommand("memcheck");
+    argv.insert(argv.end(), {"--require-cuda-init=no", "--target-processes=all", "/bin/sh", "-c",
+                             R"("$@" 4>&-; echo $? >&4)", "sh"});
+  }
   argv.push_back(executable_);
   std::ranges::remove_copy_if(spec_.args(), std::back_inserter(argv), IsOverruled);
   argv.insert(argv.end(),
@@ -132,7 +153,8 @@ absl::StatusOr<RunningProgram> Program::Start(const std::vector<std::string>& wr
 
 absl::StatusOr<std::vector<std::string>> Program::TryList(const GpuAccess* gpu,
                                                           const std::stop_token& stop) const {
-  const absl::StatusOr<RunningProgram> running = Start({}, {"--gtest_list_tests"}, gpu);
+  const absl::StatusOr<RunningProgram> running =
+      Start({"--gtest_list_tests"}, gpu, /*memcheck=*/false);
   if (absl::IsNotFound(running.status())) return InvalidArgument("needs a loader that is not here");
   ASSAY_RETURN_IF_ERROR(AsServiceFault(running.status()));
   const absl::StatusOr<Completion> done = Complete(*running->process, kListTimeout, 4096, stop);
@@ -162,7 +184,7 @@ absl::StatusOr<std::vector<std::string>> Program::TryList(const GpuAccess* gpu,
 absl::StatusOr<std::vector<std::string>> Program::List(const std::string& device,
                                                        const std::stop_token& stop) const {
   // Its `main` may look for a GPU first. With none, its tests are still listed, to be skipped.
-  const auto claim = host_.devices.Take(device, stop);
+  const auto claim = host_.pool.ClaimForProgram(device, stop);
   const GpuAccess* gpu = claim.ok() ? (*claim)->gpu() : nullptr;
   absl::StatusOr<std::vector<std::string>> names = TryList(gpu, stop);
   if (absl::IsUnavailable(names.status())) names = TryList(gpu, stop);

@@ -11,7 +11,7 @@
 #include "assay/v1/suite.pb.h"
 #include "server/daemon/gtest/outcome.h"
 #include "server/daemon/process/compile/toolchain.h"
-#include "server/daemon/process/pool/devices.h"
+#include "server/daemon/process/pool/pool.h"
 #include "server/daemon/process/spawn/scratch.h"
 #include "server/harness/work/files.h"
 #include "server/harness/work/limits.h"
@@ -21,17 +21,23 @@ namespace assay::daemon {
 // What it refers to must outlive the programs.
 struct GtestHost {
   const Launcher& launcher;
-  Devices& devices;
+  Pool& pool;
   const Toolchain& toolchain;
   std::filesystem::path scratch_dir;
   harness::Limits limits;
+  // The job asks for it, and it works here.
+  bool memcheck = false;
 };
 
 struct RunningProgram {
   // Nothing unless it wrote a whole XML report.
   std::optional<std::vector<TestOutcome>> ReadReport() const;
+  // How the program itself ended, given how `process` did.
+  absl::StatusOr<Exit> ExitOfProgram(const Exit& of_process) const;
 
   Fd report;
+  // Only under compute-sanitizer: the program's exit status, as a shell wrote it.
+  Fd status;
   std::unique_ptr<ScratchFolder> folder;
   std::unique_ptr<Process> process;
 };
@@ -51,10 +57,9 @@ class Program {
   // Whether GoogleTest would pass over this test.
   bool IsDisabled(std::string_view test) const;
 
-  // In a working folder of its own. `wrapper` comes before the program, and `flags` after its own.
-  absl::StatusOr<RunningProgram> Start(const std::vector<std::string>& wrapper,
-                                       const std::vector<std::string>& flags,
-                                       const GpuAccess* gpu) const;
+  // In a working folder of its own. `flags` come after the program's own arguments.
+  absl::StatusOr<RunningProgram> Start(const std::vector<std::string>& flags, const GpuAccess* gpu,
+                                       bool memcheck) const;
 
   const GtestHost& host() const { return host_; }
 

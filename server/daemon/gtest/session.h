@@ -21,6 +21,8 @@ struct SessionOptions {
   // Tests keep their relative order under one seed, whichever of them are picked.
   std::optional<int> shuffle_seed = {};
   bool sanitize = false;
+  // The GPU that the queue chose.
+  std::optional<int> gpu = {};
 };
 
 class Session {
@@ -39,10 +41,10 @@ class Session {
   const std::string& ran_on() const { return ran_on_; }
 
  private:
-  absl::Status Follow(std::span<const std::string> tests, const GpuAccess* gpu,
+  absl::Status Follow(std::span<const std::string> tests, const Devices::Claim& claim,
                       const Transcript::Sink& sink, const std::function<bool()>& enough) const;
   // ABORTED if `cut` said yes, which is asked after each piece of output.
-  absl::StatusOr<ProgramEnd> Watch(Process& process, Transcript& transcript,
+  absl::StatusOr<ProgramEnd> Watch(const RunningProgram& running, Transcript& transcript,
                                    const std::function<bool()>& cut) const;
 
   const SessionOptions options_;

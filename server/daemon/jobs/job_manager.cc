@@ -10,11 +10,12 @@ namespace assay::daemon {
 
 JobManager::JobManager(Parts parts, JobOptions options)
     : parts_(parts),
-      options_(options),
+      options_(std::move(options)),
       journal_(parts.store, parts.metrics, [this](const v1::Job& job) { Retire(job); }),
-      workers_(options.workers, options.budget),
-      preparers_(options.preparers),
-      listers_(options.preparers),
+      workers_(options_.workers, options_.budget,
+               [this] { return parts_.executor.GpusInService(); }),
+      preparers_(options_.preparers),
+      listers_(options_.preparers),
       clerks_(2) {}
 
 JobServices JobManager::Services() {

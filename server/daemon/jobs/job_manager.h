@@ -20,7 +20,7 @@ namespace assay::daemon {
 struct JobOptions {
   int workers = 1;
   int preparers = 1;
-  Memory budget = {};
+  Budget budget = {};
   int64_t max_request_bytes = 64 << 20;
   int64_t max_jobs_per_owner = 1000;
 };
@@ -55,6 +55,11 @@ class JobManager {
   absl::Status ListCases(const Caller& caller, const v1::JobSpec& spec,
                          absl::FunctionRef<bool()> is_gone,
                          absl::FunctionRef<bool(std::string name)> take);
+
+  // As the executor's, but it gives up when the daemon stops.
+  std::vector<v1::Detector> TryDetectors() {
+    return parts_.executor.TryDetectors(closing_.get_token());
+  }
 
   // The members that concern jobs.
   Readings Read() const;

@@ -22,22 +22,24 @@ bool IsCallersFault(const absl::Status& status) {
 // One run of one batch.
 class Turn final : public harness::ResultSink {
  public:
-  Turn(JobRun& job, const Scheduler& workers, bool on_gpu)
-      : job_(job), workers_(workers), on_gpu_(on_gpu) {}
+  Turn(JobRun& job, const Scheduler& workers, GpuSet named_gpus, std::optional<int> gpu)
+      : job_(job), workers_(workers), gpus_(gpu ? named_gpus.set(*gpu) : named_gpus), gpu_(gpu) {}
 
   bool Wants(int64_t case_index) const override { return job_.Wants(case_index); }
   void Emit(v1::CaseResult result) override { job_.Emit(std::move(result)); }
   bool ShouldYield() override {
-    yielded_ = yielded_ || workers_.KeepsOthersWaiting(&job_, on_gpu_);
+    yielded_ = yielded_ || workers_.KeepsOthersWaiting(&job_, gpus_);
     return yielded_;
   }
+  std::optional<int> gpu() const override { return gpu_; }
 
   bool yielded() const { return yielded_; }
 
  private:
   JobRun& job_;
   const Scheduler& workers_;
-  const bool on_gpu_;
+  const GpuSet gpus_;
+  const std::optional<int> gpu_;
   bool yielded_ = false;
 };
 
@@ -174,12 +176,12 @@ std::optional<Step> JobRun::NextStep() {
     const int64_t index = next_batch_++;
     const harness::Batch batch = workload_->batch(index);
     if (resumed_ && !WantsAny(batch)) continue;
-    return Step{index, {batch.host_bytes, batch.device_bytes}, batch.exclusive};
+    return Step{index, batch.host_bytes, batch.gpu, batch.exclusive};
   }
   return std::nullopt;
 }
 
-bool JobRun::RunStep(int64_t index) {
+bool JobRun::RunStep(int64_t index, std::optional<int> gpu) {
   if (stop_.stop_requested()) return true;
   std::unique_lock lock(mutex_);
   paused_batches_.erase(index);
@@ -192,7 +194,7 @@ bool JobRun::RunStep(int64_t index) {
   }
   lock.unlock();
   const harness::Batch batch = workload_->batch(index);
-  Turn turn(*this, services_.workers, batch.device_bytes > 0);
+  Turn turn(*this, services_.workers, batch.gpu.named, gpu);
   workload_->Run(index, turn, stop_.get_token());
   if (!turn.yielded() || !WantsAny(batch)) return true;
   lock.lock();

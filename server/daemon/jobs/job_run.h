@@ -52,7 +52,7 @@ class JobRun final : public Task,
   void Cancel() { Halt(v1::SKIP_CAUSE_CANCELLED); }
 
   std::optional<Step> NextStep() override;
-  bool RunStep(int64_t index) override;
+  bool RunStep(int64_t index, std::optional<int> gpu) override;
   void Finish() override;
 
   bool Wants(int64_t case_index) const override;

@@ -6,10 +6,12 @@
 #include "server/daemon/gtest/gtest_workload.h"
 #include "server/daemon/process/compile/kernel_code.h"
 #include "server/daemon/process/host.h"
+#include "server/daemon/process/host_detectors.h"
 #include "server/daemon/process/job_runners.h"
 #include "server/daemon/process/job_workload.h"
 #include "server/daemon/process/spawn/scratch.h"
 #include "server/harness/kernel_workload.h"
+#include "server/harness/work/selection.h"
 
 namespace assay::daemon {
 namespace {
@@ -31,7 +33,7 @@ Launcher MakeLauncher(const ExecutorOptions& options, const Toolchain& toolchain
 
 PoolOptions PoolOptionsFor(const ExecutorOptions& options, const GpuInventory& gpus) {
   // Each worker may go back and forth between a kernel and its reference.
-  const int gpu_runners = Devices::kClaimsPerGpu * static_cast<int>(gpus.access.size());
+  const int gpu_runners = Pool::kMostIdlePerGpu * static_cast<int>(gpus.access.size());
   return {.runner = RunnerProgram(options),
           .probe_library = BuiltInLibrary(options.prefix, "cuda"),
           .devices = {gpus.access, gpus.why_none},
@@ -40,12 +42,69 @@ PoolOptions PoolOptionsFor(const ExecutorOptions& options, const GpuInventory& g
 
 CompilerOptions CompilerOptionsFor(const ExecutorOptions& options, const Toolchain& toolchain,
                                    const GpuInventory& gpus, const std::string& cpu) {
-  CompileTarget target{toolchain, options.prefix / "include", {}};
-  for (const wire::Hello::Gpu& gpu : gpus.found.gpus()) {
-    target.compute_capabilities.push_back(gpu.compute_capability());
-  }
+  std::set<int> cards;
+  for (const wire::Hello::Gpu& gpu : gpus.found.gpus()) cards.insert(gpu.compute_capability());
+  CompileTarget target{toolchain, options.prefix / "include",
+                       ChooseGpuTargets(cards, toolchain.cuda_architectures)};
   return {std::move(target), cpu, options.cache_dir, options.scratch_dir,
           std::max(options.workers, 1)};
+}
+
+// In the sandbox if there is one, since that is where the detectors must work.
+Library TrialKernels(const ExecutorOptions& options, const Launcher& launcher) {
+  return {.key = "detectors",
+          .path = options.prefix / "lib/assay/libassay_detectors.so",
+          .uploaded = launcher.sandboxed(),
+          .fails_on_purpose = true};
+}
+
+std::vector<std::string> ModelsOf(const GpuInventory& gpus) {
+  std::vector<std::string> models;
+  for (const wire::Hello::Gpu& gpu : gpus.found.gpus()) models.push_back(gpu.name());
+  return models;
+}
+
+bool MayRunOnGpu(const v1::Test& test, const harness::Selection& selection) {
+  const auto is_selected_gpu = [&](const std::string& device) {
+    return device != "cpu" && !selection.Devices(device).empty();
+  };
+  const auto& kernels = test.kernel().kernels();
+  if (!kernels.empty() && std::ranges::count(kernels, "cuda", &v1::KernelCode::device) == 0)
+    return false;
+  return test.devices().empty() ? is_selected_gpu("cuda")
+                                : std::ranges::any_of(test.devices(), is_selected_gpu);
+}
+
+harness::DetectorSet DetectorsWantedBy(const v1::JobSpec& spec) {
+  const harness::Selection selection(spec.options());
+  harness::DetectorSet wanted;
+  for (const v1::Suite& suite : spec.suites()) {
+    for (const v1::Test& test : suite.tests()) {
+      if (!MayRunOnGpu(test, selection)) continue;
+      for (const harness::DetectorInfo& info : harness::kDetectors) {
+        // A program allocates and launches for itself, so only memcheck applies to it.
+        const bool applies = test.has_kernel() || info.detector == harness::Detector::kMemcheck;
+        if (applies && (spec.options().sanitize() || !info.is_sanitizer_tool))
+          wanted.insert(info.detector);
+      }
+    }
+  }
+  return wanted;
+}
+
+// Gives those that work, and notes the others.
+harness::DetectorSet KeepWorking(const DetectorFindings& findings,
+                                 std::vector<std::string>& notes) {
+  harness::DetectorSet working;
+  for (const auto& [detector, flaw] : findings) {
+    if (flaw.empty()) {
+      working.insert(detector);
+    } else {
+      notes.push_back(fmt::format("this host does without `{}`, so {} may go unseen: {}",
+                                  InfoOf(detector).name, InfoOf(detector).exposes, flaw));
+    }
+  }
+  return working;
 }
 
 class HostExecutor : public Executor {
@@ -57,7 +116,9 @@ class HostExecutor : public Executor {
         environment_(DescribeEnvironment(toolchain, gpus)),
         launcher_(std::move(launcher)),
         compiler_(CompilerOptionsFor(options_, toolchain, gpus, environment_.cpu()), launcher_),
-        pool_(std::make_unique<Pool>(PoolOptionsFor(options_, gpus), launcher_, events)) {}
+        pool_(std::make_unique<Pool>(PoolOptionsFor(options_, gpus), launcher_, events)),
+        detectors_(TrialKernels(options_, launcher_), ModelsOf(gpus), compiler_.toolchain(),
+                   *pool_) {}
 
   v1::Host DescribeHost() const override {
     v1::Host host;
@@ -70,14 +131,32 @@ class HostExecutor : public Executor {
     }
     host.set_sandboxed(launcher_.sandboxed());
     host.set_uploaded_code_refusal(launcher_.refusal());
+    host.set_sandbox_weakness(launcher_.weakness());
     return host;
+  }
+
+  harness::GpuSet GpusInService() const override { return pool_->devices().InService(); }
+
+  std::vector<v1::Detector> TryDetectors(const std::stop_token& stop) override {
+    if (environment_.gpus().empty()) return {};
+    harness::DetectorSet all;
+    for (const harness::DetectorInfo& info : harness::kDetectors) all.insert(info.detector);
+    std::vector<v1::Detector> described;
+    for (const auto& [detector, flaw] : detectors_.Try(all, stop)) {
+      v1::Detector& added = described.emplace_back();
+      added.set_name(std::string(InfoOf(detector).name));
+      added.set_works(flaw.empty());
+      added.set_reason(flaw);
+    }
+    return described;
   }
 
   absl::StatusOr<bool> Validate(const v1::JobSpec& spec, harness::Files& files) override {
     JobRunners runners("", spec, options_.prefix, *pool_, compiler_);
     ASSAY_RETURN_IF_ERROR(
         harness::MakeKernelWorkload(options_.limits, spec, files, runners).status());
-    return ValidateUploads(spec, files);
+    ASSAY_ASSIGN_OR_RETURN(const bool has_uploads, ValidateUploads(spec, files));
+    return has_uploads || !detectors_.AreTried(DetectorsFor(spec));
   }
 
   absl::StatusOr<PreparedJob> Prepare(const std::string& owner, const v1::JobSpec& spec,
@@ -88,12 +167,24 @@ class HostExecutor : public Executor {
                            harness::MakeKernelWorkload(options_.limits, spec, files, *runners));
     ASSAY_RETURN_IF_ERROR(ValidateUploads(spec, files).status());
     PreparedJob job;
-    if (!list_only) ASSAY_RETURN_IF_ERROR(runners->Build(files, job, stop));
+    if (!list_only) {
+      // The trials need a GPU and the compilers a core, so they overlap.
+      const harness::DetectorSet wanted = DetectorsFor(spec);
+      const auto when = detectors_.AreTried(wanted) ? std::launch::deferred : std::launch::async;
+      auto findings = std::async(when, [&] { return detectors_.Try(wanted, stop); });
+      ASSAY_RETURN_IF_ERROR(runners->Build(files, job, stop));
+      runners->UseDetectors(KeepWorking(findings.get(), job.notes));
+      if (stop.stop_requested()) return Cancelled("stopped");
+    }
     for (int i = 0; i < job.kernels_compiled; ++i) events_.KernelBuilt(false);
     for (int i = 0; i < job.kernels_cached; ++i) events_.KernelBuilt(true);
 
-    const GtestHost host{launcher_, pool_->devices(), compiler_.toolchain(), options_.scratch_dir,
-                         options_.limits};
+    const GtestHost host{launcher_,
+                         *pool_,
+                         compiler_.toolchain(),
+                         options_.scratch_dir,
+                         options_.limits,
+                         runners->detectors().contains(harness::Detector::kMemcheck)};
     ASSAY_ASSIGN_OR_RETURN(auto programs, MakeGtestWorkload(host, spec, kernels->case_count(),
                                                             files, job.notes, stop));
     job.workload = JoinWorkloads(std::move(runners), std::move(kernels), std::move(programs));
@@ -105,6 +196,10 @@ class HostExecutor : public Executor {
   }
 
  private:
+  harness::DetectorSet DetectorsFor(const v1::JobSpec& spec) const {
+    return environment_.gpus().empty() ? harness::DetectorSet() : DetectorsWantedBy(spec);
+  }
+
   // Says whether the job has any uploaded code.
   absl::StatusOr<bool> ValidateUploads(const v1::JobSpec& spec, harness::Files& files) const {
     ASSAY_ASSIGN_OR_RETURN(bool any, ValidatePrograms(spec, files));
@@ -124,6 +219,7 @@ class HostExecutor : public Executor {
   const Launcher launcher_;
   Compiler compiler_;
   const std::unique_ptr<Pool> pool_;
+  HostDetectors detectors_;
 };
 
 }  // namespace

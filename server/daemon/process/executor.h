@@ -52,9 +52,12 @@ class Executor {
 
   // The environment, the devices' health at this moment, and the state of the sandbox.
   virtual v1::Host DescribeHost() const = 0;
+  virtual harness::GpuSet GpusInService() const = 0;
+  // Tries those that the host has not tried yet. Empty on a host with no GPU.
+  virtual std::vector<v1::Detector> TryDetectors(const std::stop_token& stop) = 0;
 
   // Quick, and starts no process. Its errors are those of `SubmitJob`. Says whether the job has
-  // anything slow to prepare: code to compile, or a program to list.
+  // anything slow to prepare: code to compile, a program to list, or a detector to try.
   virtual absl::StatusOr<bool> Validate(const v1::JobSpec& spec, harness::Files& files) = 0;
 
   // Compiles kernels, unless `list_only`, and lists the tests of programs. INVALID_ARGUMENT,

@@ -8,6 +8,7 @@
 #include "proto/names.h"
 #include "server/daemon/process/compile/elf.h"
 #include "server/daemon/process/compile/kernel_code.h"
+#include "server/daemon/process/host_detectors.h"
 #include "server/harness/work/selection.h"
 
 namespace assay::daemon {
@@ -35,47 +36,65 @@ JobRunners::JobRunners(std::string owner, const v1::JobSpec& spec,
       spec_(spec),
       pool_(pool),
       compiler_(compiler),
-      built_in_cpu_(Describe(BuiltInLibrary(prefix, "cpu"), "cpu", false, false)),
-      built_in_cuda_(Describe(BuiltInLibrary(prefix, "cuda"), "cuda", false, Sanitizes("cuda"))) {
+      built_in_cpu_(Describe(BuiltInLibrary(prefix, "cpu"), /*uploaded=*/false)),
+      built_in_cuda_(Describe(BuiltInLibrary(prefix, "cuda"), /*uploaded=*/false)) {
   const harness::Selection selection(spec.options());
+  const std::string no_compiler = compiler.toolchain().nvcc.path.empty()
+                                      ? "this host has no nvcc to compile the CUDA kernel"
+                                      : compiler.gpu_targets().refusal;
   for (KernelUse& use : KernelUses(spec)) {
     const v1::KernelCode& code = *use.code;
     if (!use.is_reference && selection.Devices(code.device()).empty()) continue;
-    if (code.device() == "cuda" && !code.has_prebuilt() && compiler.toolchain().nvcc.path.empty()) {
-      lacks_nvcc_ = true;
+    if (code.device() == "cuda" && !code.has_prebuilt() && !no_compiler.empty()) {
+      why_uncompiled_ = no_compiler;
     } else {
       uses_.push_back(std::move(use));
     }
   }
 }
 
-bool JobRunners::Sanitizes(std::string_view device) const {
-  const Toolchain& tools = compiler_.toolchain();
-  return spec_.options().sanitize() &&
-         !(device == "cuda" ? tools.compute_sanitizer : tools.asan_runtime).empty();
-}
-
 bool JobRunners::IsSanitized(const KernelUse& use) const {
-  // compute-sanitizer needs no help from the compiler.
   const v1::KernelCode& code = *use.code;
-  return !use.is_reference && Sanitizes(code.device()) &&
-         (code.device() == "cuda" || !code.has_prebuilt());
+  return spec_.options().sanitize() && !use.is_reference && !code.has_prebuilt() &&
+         (code.device() == "cuda" || !compiler_.toolchain().asan_runtime.empty());
 }
 
-Library JobRunners::Describe(std::filesystem::path path, std::string_view device, bool uploaded,
-                             bool sanitized) const {
-  std::string key = fmt::format("{}:{}{}{}", owner_.size(), owner_, sanitized, path.string());
-  Library library{std::move(key), std::move(path), uploaded, sanitized};
-  if (sanitized && device == "cuda") {
-    library.wrapper = compiler_.toolchain().ComputeSanitizerCommand();
-  } else if (sanitized) {
+Library JobRunners::Describe(std::filesystem::path path, bool uploaded) const {
+  std::string key = fmt::format("{}:{}{}", owner_.size(), owner_, path.string());
+  // CUDA would otherwise load each kernel at its first launch, within a case's timeout.
+  return {.key = std::move(key),
+          .path = std::move(path),
+          .uploaded = uploaded,
+          .env = {{"CUDA_MODULE_LOADING", "EAGER"}}};
+}
+
+Library JobRunners::DescribeUpload(std::filesystem::path path, const KernelUse& use) const {
+  const v1::KernelCode& code = *use.code;
+  Library library = Describe(std::move(path), /*uploaded=*/true);
+  // A kernel must not find, in its own process, the answers that its reference gave.
+  if (use.is_reference) library.key += ":reference";
+  // Loading all of cuBLAS takes seconds and much memory, which only compiling PTX is worth.
+  if (!code.libraries().empty() && compiler_.gpu_targets().ptx_note.empty()) library.env.clear();
+  if (code.device() == "cpu" && IsSanitized(use)) {
     const std::string common = fmt::format("color=never:strip_path_prefix={}", kSourceFolder);
+    library.sanitized = true;
     // A kernel may keep what it allocates, so leaks are no fault.
     library.env = {{"LD_PRELOAD", compiler_.toolchain().asan_runtime},
                    {"ASAN_OPTIONS", common + ":detect_leaks=0:print_legend=0"},
                    {"UBSAN_OPTIONS", common + ":print_stacktrace=1"}};
   }
   return library;
+}
+
+void JobRunners::UseDetectors(harness::DetectorSet detectors) {
+  detectors_ = std::move(detectors);
+  for (const harness::Detector tool : detectors_) {
+    if (!InfoOf(tool).is_sanitizer_tool) continue;
+    under_tools_[{nullptr, tool}] = UnderTool(built_in_cuda_, tool, compiler_.toolchain());
+    for (const auto& [code, library] : libraries_) {
+      under_tools_[{code, tool}] = UnderTool(library, tool, compiler_.toolchain());
+    }
+  }
 }
 
 absl::StatusOr<CachedKernel> JobRunners::Obtain(const KernelUse& use, harness::Files& files,
@@ -120,45 +139,45 @@ absl::Status JobRunners::Build(harness::Files& files, PreparedJob& job,
   threads.clear();
 
   job.notes = SanitizerNotes();
+  const auto compiles_cuda = [](const KernelUse& use) {
+    return use.code->device() == "cuda" && !use.code->has_prebuilt();
+  };
+  const std::string& ptx_note = compiler_.gpu_targets().ptx_note;
+  const bool gets_ptx = !ptx_note.empty() && std::ranges::any_of(uses_, compiles_cuda);
   for (size_t i = 0; i < kernels.size(); ++i) {
-    ASSAY_RETURN_IF_ERROR(kernels[i].status());
+    const absl::Status& status = kernels[i].status();
+    if (!status.ok())
+      return gets_ptx ? Reworded(status, Message(status) + "\nNote that " + ptx_note + ".")
+                      : status;
     if (distinct[i]->code->has_prebuilt()) continue;
     ++(kernels[i]->was_cached ? job.kernels_cached : job.kernels_compiled);
     if (!kernels[i]->warnings.empty()) job.notes.push_back(kernels[i]->warnings);
     pins_.push_back(std::move(kernels[i]->pin));
   }
+  if (gets_ptx) job.notes.push_back(ptx_note);
   for (size_t i = 0; i < uses_.size(); ++i) {
     const KernelUse& use = uses_[i];
     const std::filesystem::path& path = kernels[index_of_use[i]]->library;
     ASSAY_RETURN_IF_ERROR(CheckEntries(use, path));
-    Library& library = libraries_[use.code] =
-        Describe(path, use.code->device(), true, IsSanitized(use));
-    // A kernel must not find, in its own process, the answers that its reference gave.
-    if (use.is_reference) library.key += ":reference";
+    libraries_[use.code] = DescribeUpload(path, use);
   }
   return absl::OkStatus();
 }
 
+// Those on compute-sanitizer come with the job's detectors.
 std::vector<std::string> JobRunners::SanitizerNotes() const {
   if (!spec_.options().sanitize()) return {};
   std::set<std::string> notes;
-  const auto note_missing_tool = [&](std::string_view device) {
-    if (Sanitizes(device)) return;
-    notes.insert(device == "cuda"
-                     ? "this host lacks compute-sanitizer, so CUDA kernels are not sanitized"
-                     : "this host lacks AddressSanitizer, so CPU kernels are not sanitized");
-  };
   for (const KernelUse& use : uses_) {
-    if (use.is_reference) continue;
-    note_missing_tool(use.code->device());
-    if (!Sanitizes(use.code->device()) || IsSanitized(use)) continue;
-    notes.insert(KernelName(*use.code) + " is prebuilt, so it is not sanitized");
+    if (use.is_reference || use.code->device() != "cpu" || IsSanitized(use)) continue;
+    notes.insert(use.code->has_prebuilt()
+                     ? KernelName(*use.code) + " is prebuilt, so it is not sanitized"
+                     : "this host lacks AddressSanitizer, so CPU kernels are not sanitized");
   }
   for (const v1::Suite& suite : spec_.suites()) {
     for (const v1::Test& test : suite.tests()) {
       if (!test.has_kernel() || !test.kernel().kernels().empty()) continue;
       notes.insert("the built-in CPU kernels are prebuilt, so they are not sanitized");
-      if (WhyMissing("cuda").empty()) note_missing_tool("cuda");
     }
   }
   return {notes.begin(), notes.end()};
@@ -166,19 +185,21 @@ std::vector<std::string> JobRunners::SanitizerNotes() const {
 
 std::string JobRunners::WhyMissing(std::string_view device) const {
   std::string why = pool_.devices().WhyMissing(device);
-  if (device == "cpu" || !lacks_nvcc_) return why;
-  return "this host has no nvcc to compile the CUDA kernel" + (why.empty() ? "" : "; " + why);
+  if (device == "cpu" || why_uncompiled_.empty()) return why;
+  return why_uncompiled_ + (why.empty() ? "" : "; " + why);
 }
 
-absl::StatusOr<std::unique_ptr<harness::Runner>> JobRunners::Lease(const v1::KernelCode* code,
-                                                                   std::string_view device,
-                                                                   const std::stop_token& stop) {
-  if (code == nullptr) {
-    return pool_.Lease(device == "cpu" ? built_in_cpu_ : built_in_cuda_, device, stop);
+absl::StatusOr<std::unique_ptr<harness::Runner>> JobRunners::Lease(
+    const harness::RunnerRequest& request, const std::stop_token& stop) {
+  const Library* library = request.device == "cpu" ? &built_in_cpu_ : &built_in_cuda_;
+  if (request.code != nullptr) {
+    const auto found = libraries_.find(request.code);
+    if (found == libraries_.end())
+      return Internal("{} was not compiled", KernelName(*request.code));
+    library = &found->second;
   }
-  const auto library = libraries_.find(code);
-  if (library == libraries_.end()) return Internal("{} was not compiled", KernelName(*code));
-  return pool_.Lease(library->second, device, stop);
+  if (request.tool) library = &under_tools_.at({request.code, *request.tool});
+  return pool_.Lease(*library, request.device, stop, request.gpu);
 }
 
 }  // namespace assay::daemon

@@ -24,19 +24,20 @@ class JobRunners : public harness::Runners {
   // Compiles the job's kernels and checks their exports, with the errors of `Executor::Prepare`.
   // Adds the notes and the counts to `job`. Call it before any lease.
   absl::Status Build(harness::Files& files, PreparedJob& job, const std::stop_token& stop);
+  // After `Build`, and before any lease.
+  void UseDetectors(harness::DetectorSet detectors);
 
   std::string WhyMissing(std::string_view device) const override;
-  absl::StatusOr<std::unique_ptr<harness::Runner>> Lease(const v1::KernelCode* code,
-                                                         std::string_view device,
+  const harness::DetectorSet& detectors() const override { return detectors_; }
+  absl::StatusOr<std::unique_ptr<harness::Runner>> Lease(const harness::RunnerRequest& request,
                                                          const std::stop_token& stop) override;
 
  private:
-  // Whether the host can, and the job wants to, sanitize code for this device.
-  bool Sanitizes(std::string_view device) const;
-  Library Describe(std::filesystem::path path, std::string_view device, bool uploaded,
-                   bool sanitized) const;
+  Library Describe(std::filesystem::path path, bool uploaded) const;
+  Library DescribeUpload(std::filesystem::path path, const KernelUse& use) const;
   absl::StatusOr<CachedKernel> Obtain(const KernelUse& use, harness::Files& files,
                                       const std::stop_token& stop);
+  // Whether it is compiled for a sanitizer.
   bool IsSanitized(const KernelUse& use) const;
   std::vector<std::string> SanitizerNotes() const;
 
@@ -48,8 +49,11 @@ class JobRunners : public harness::Runners {
   const Library built_in_cuda_;
   // Those that will run.
   std::vector<KernelUse> uses_;
-  bool lacks_nvcc_ = false;
+  // Why the job's CUDA sources cannot be compiled here; empty if they can.
+  std::string why_uncompiled_;
+  harness::DetectorSet detectors_;
   std::map<const v1::KernelCode*, Library> libraries_;
+  std::map<std::pair<const v1::KernelCode*, harness::Detector>, Library> under_tools_;
   std::vector<Fd> pins_;
 };
 

@@ -208,10 +208,14 @@ class AssayService final : public v1::Assay::Service {
     });
   }
 
-  grpc::Status GetHost(Context* context, const v1::GetHostRequest* /*request*/,
+  grpc::Status GetHost(Context* context, const v1::GetHostRequest* request,
                        v1::Host* host) override {
     return Serve(*context, [&](const Caller& caller) {
       *host = backend_.executor.DescribeHost();
+      if (request->try_detectors()) {
+        const std::vector<v1::Detector> detectors = backend_.jobs.TryDetectors();
+        host->mutable_detectors()->Add(detectors.begin(), detectors.end());
+      }
       host->mutable_limits()->insert(backend_.limits.begin(), backend_.limits.end());
       host->set_owner(caller.owner);
       return absl::OkStatus();

@@ -1,6 +1,7 @@
 #include "server/daemon/scheduling/fair_queue.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace assay::daemon {
@@ -13,25 +14,31 @@ void FairQueue::Add(const std::string& owner, std::shared_ptr<Task> task, Step f
   places_[entry->task.get()] = {found, entry};
 }
 
-std::optional<FairQueue::Grant> FairQueue::Take() {
+std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service) {
+  in_service_ = in_service;
   if (exclusive_running_) return std::nullopt;
   FindCandidates();
-  Memory free = {budget_.host_bytes - used_.host_bytes, budget_.device_bytes - used_.device_bytes};
-  bool overtaking = false;
-  for (const Place& place : candidates_) {
+  int64_t host_free = host_budget_ - host_used_;
+  // With the first in line counted as running, once it is known not to fit.
+  std::optional<GpuLedger> held_back;
+  // A heap, because the first nearly always starts, and sorting the rest would be wasted.
+  const auto goes_later = [](const Place& a, const Place& b) {
+    return std::tie(a.owner->second.claim, a.entry->claim) >
+           std::tie(b.owner->second.claim, b.entry->claim);
+  };
+  std::ranges::make_heap(candidates_, goes_later);
+  for (; !candidates_.empty(); candidates_.pop_back()) {
+    std::ranges::pop_heap(candidates_, goes_later);
+    const Place& place = candidates_.back();
     const Step& step = *place.entry->next;
-    if (step.exclusive) {
-      if (running_ > 0) return std::nullopt;
-      return Start(place);
-    }
-    if (step.memory.host_bytes <= free.host_bytes &&
-        step.memory.device_bytes <= free.device_bytes) {
-      return Start(place);
-    }
-    // Only the first in line holds memory back: each of the others will be first in its turn.
-    if (std::exchange(overtaking, true)) continue;
-    free.host_bytes = std::max<int64_t>(free.host_bytes - step.memory.host_bytes, 0);
-    free.device_bytes = std::max<int64_t>(free.device_bytes - step.memory.device_bytes, 0);
+    if (step.exclusive && running_ > 0) return std::nullopt;
+    const GpuLedger& gpus = held_back ? *held_back : gpus_;
+    const std::optional<int> gpu = gpus.Choose(step.gpu, in_service);
+    if (step.host_bytes <= host_free && gpus.HasRoom(step.gpu, gpu)) return Start(place, gpu);
+    // Only the first in line holds anything back: each of the others will be first in its turn.
+    if (held_back) continue;
+    held_back.emplace(gpus_).Account(step.gpu, gpu, +1);
+    host_free = std::max<int64_t>(host_free - step.host_bytes, 0);
   }
   return std::nullopt;
 }
@@ -45,7 +52,7 @@ void FairQueue::PutBack(const Grant& grant) {
 
 std::shared_ptr<Task> FairQueue::Release(const Grant& grant) {
   const Place place = places_.at(grant.task);
-  Account(place, grant.step, -1);
+  Account(place, grant, -1);
   return RemoveIfOver(place);
 }
 
@@ -72,41 +79,37 @@ int FairQueue::Position(const Task* task) const {
   return static_cast<int>(ahead + 1);
 }
 
-bool FairQueue::KeepsOthersWaiting(const Task* task, bool on_gpu) const {
+bool FairQueue::KeepsOthersWaiting(const Task* task, GpuSet gpus) const {
   const Place& mine = places_.at(task);
   return std::ranges::any_of(places_, [&](const auto& task_and_place) {
     const Place& other = task_and_place.second;
-    if (task_and_place.first == task) return false;
-    if (on_gpu && other.entry->running_on_gpu > 0) return true;
-    if (!other.entry->next) return false;
+    if (task_and_place.first == task || !other.entry->next) return false;
+    const GpuNeed& need = other.entry->next->gpu;
+    if (!gpus_.HasRoom(need, gpus_.Choose(need, in_service_))) {
+      const bool could_use_mine = need.any ? gpus.any() : (need.named & gpus).any();
+      if (!could_use_mine) return false;
+      if (other.entry->running_on_gpu == 0) return true;
+    }
     if (other.owner == mine.owner) return other.entry->claim.running < mine.entry->claim.running;
     return other.owner->second.claim.running < mine.owner->second.claim.running;
   });
 }
 
 std::optional<Step> FairQueue::WithinBudget(std::optional<Step> step) const {
-  if (!step) return step;
-  step->memory = {std::min(step->memory.host_bytes, budget_.host_bytes),
-                  std::min(step->memory.device_bytes, budget_.device_bytes)};
+  if (step) step->host_bytes = std::min(step->host_bytes, host_budget_);
   return step;
 }
 
 void FairQueue::FindCandidates() {
   candidates_.clear();
-  for (auto owner = owners_.begin(); owner != owners_.end(); ++owner) {
-    std::list<Entry>& entries = owner->second.entries;
-    auto best = entries.end();
-    for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
-      if (entry->next && (best == entries.end() || entry->claim < best->claim)) best = entry;
-    }
-    if (best != entries.end()) candidates_.push_back({owner, best});
+  for (const auto& [task, place] : places_) {
+    if (place.entry->next) candidates_.push_back(place);
   }
-  std::ranges::sort(candidates_, {}, [](const Place& place) { return place.owner->second.claim; });
 }
 
-FairQueue::Grant FairQueue::Start(const Place& place) {
+FairQueue::Grant FairQueue::Start(const Place& place, std::optional<int> gpu) {
   Entry& entry = *place.entry;
-  const Grant grant = {entry.task.get(), *entry.next};
+  const Grant grant = {entry.task.get(), *entry.next, gpu};
   entry.started = true;
   if (entry.later.empty()) {
     entry.next = WithinBudget(entry.task->NextStep());
@@ -114,19 +117,20 @@ FairQueue::Grant FairQueue::Start(const Place& place) {
     entry.next = entry.later.back();
     entry.later.pop_back();
   }
-  Account(place, grant.step, +1);
+  Account(place, grant, +1);
   return grant;
 }
 
 // `sign` is +1 when the step starts, and -1 when it ends.
-void FairQueue::Account(const Place& place, const Step& step, int sign) {
+void FairQueue::Account(const Place& place, const Grant& grant, int sign) {
+  const Step& step = grant.step;
   for (Claim* claim : {&place.owner->second.claim, &place.entry->claim}) {
     *claim = {claim->running + sign, ++tick_};
   }
   running_ += sign;
-  if (step.memory.device_bytes > 0) place.entry->running_on_gpu += sign;
-  used_.host_bytes += sign * step.memory.host_bytes;
-  used_.device_bytes += sign * step.memory.device_bytes;
+  if (!step.gpu.empty()) place.entry->running_on_gpu += sign;
+  host_used_ += sign * step.host_bytes;
+  gpus_.Account(step.gpu, grant.gpu, sign);
   exclusive_running_ = step.exclusive && sign > 0;
 }
 

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "server/daemon/scheduling/gpu_ledger.h"
 #include "server/daemon/scheduling/task.h"
 
 namespace assay::daemon {
@@ -20,19 +21,23 @@ namespace assay::daemon {
 // way.
 //
 // A step that does not fit in the budget keeps its place, and those behind it may start only with
-// memory that it will not need. One that is larger than the whole budget runs when it can have all.
+// memory and GPUs that it will not need. One that is larger than the whole budget runs when it can
+// have all.
 class FairQueue {
  public:
   struct Grant {
     Task* task;
     Step step;
+    // For a step that needs any GPU.
+    std::optional<int> gpu = {};
   };
 
-  explicit FairQueue(Memory budget) : budget_(budget) {}
+  explicit FairQueue(const Budget& budget)
+      : host_budget_(budget.host_bytes), gpus_(budget.gpu_bytes) {}
 
   void Add(const std::string& owner, std::shared_ptr<Task> task, Step first);
-  // A step that may start now.
-  std::optional<Grant> Take();
+  // A step that may start now. It gets a GPU that is out of service only if all are.
+  std::optional<Grant> Take(GpuSet in_service = GpuSet().set());
 
   // Has a step run again, unless its task was withdrawn. Call it before `Release`.
   void PutBack(const Grant& grant);
@@ -43,9 +48,8 @@ class FairQueue {
 
   // From 1, among the tasks that have yet to start a step. 0 for any other.
   int Position(const Task* task) const;
-  // Whether another task would go first if a running step of `task` ended now, or may be in line
-  // for its GPU.
-  bool KeepsOthersWaiting(const Task* task, bool on_gpu) const;
+  // Whether another task would go first if a step of `task` that runs on `gpus` ended now.
+  bool KeepsOthersWaiting(const Task* task, GpuSet gpus) const;
 
  private:
   // The least goes first.
@@ -75,18 +79,21 @@ class FairQueue {
 
   std::optional<Step> WithinBudget(std::optional<Step> step) const;
   void FindCandidates();
-  Grant Start(const Place& place);
-  void Account(const Place& place, const Step& step, int sign);
+  Grant Start(const Place& place, std::optional<int> gpu);
+  void Account(const Place& place, const Grant& grant, int sign);
   std::shared_ptr<Task> RemoveIfOver(Place place);
 
-  const Memory budget_;
-  Memory used_;
+  const int64_t host_budget_;
+  int64_t host_used_ = 0;
+  GpuLedger gpus_;
+  // As of the last `Take`.
+  GpuSet in_service_;
   int running_ = 0;
   bool exclusive_running_ = false;
   int64_t tick_ = 0;
   std::map<std::string, Owner> owners_;
   std::unordered_map<const Task*, Place> places_;
-  // Each owner's first entry, in the order of their claims. A member, to save an allocation.
+  // The entries that have a step to start. A member, to save an allocation.
   std::vector<Place> candidates_;
 };
 

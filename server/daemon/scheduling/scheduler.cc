@@ -11,7 +11,7 @@ class SingleStep final : public Task {
       : body_(std::move(body)), instead_(std::move(instead)) {}
 
   std::optional<Step> NextStep() override { return std::exchange(step_, std::nullopt); }
-  bool RunStep(int64_t /*index*/) override {
+  bool RunStep(int64_t /*index*/, std::optional<int> /*gpu*/) override {
     instead_ = nullptr;
     body_();
     return true;
@@ -28,7 +28,8 @@ class SingleStep final : public Task {
 
 }  // namespace
 
-Scheduler::Scheduler(int threads, Memory budget) : queue_(budget) {
+Scheduler::Scheduler(int threads, const Budget& budget, std::function<GpuSet()> gpus_in_service)
+    : queue_(budget), gpus_in_service_(std::move(gpus_in_service)) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
 }
 
@@ -62,9 +63,9 @@ int Scheduler::Position(const Task* task) const {
   return queue_.Position(task);
 }
 
-bool Scheduler::KeepsOthersWaiting(const Task* task, bool on_gpu) const {
+bool Scheduler::KeepsOthersWaiting(const Task* task, GpuSet gpus) const {
   const std::lock_guard lock(mutex_);
-  return queue_.KeepsOthersWaiting(task, on_gpu);
+  return queue_.KeepsOthersWaiting(task, gpus);
 }
 
 void Scheduler::Stop() {
@@ -79,14 +80,14 @@ void Scheduler::Stop() {
 void Scheduler::Work() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
-    const std::optional<FairQueue::Grant> grant = queue_.Take();
+    const std::optional<FairQueue::Grant> grant = queue_.Take(gpus_in_service_());
     if (!grant) {
       changed_.wait(lock);
       continue;
     }
     lock.unlock();
     changed_.notify_one();  // Each thread that finds work wakes one more.
-    const bool done = grant->task->RunStep(grant->step.index);
+    const bool done = grant->task->RunStep(grant->step.index, grant->gpu);
     lock.lock();
     if (!done) queue_.PutBack(*grant);
     if (std::shared_ptr<Task> over = queue_.Release(*grant)) {

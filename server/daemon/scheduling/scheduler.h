@@ -18,7 +18,10 @@ namespace assay::daemon {
 // Safe to use from several threads, and from its own tasks.
 class Scheduler {
  public:
-  explicit Scheduler(int threads, Memory budget = {});
+  // `gpus_in_service` is called under the scheduler's lock.
+  explicit Scheduler(
+      int threads, const Budget& budget = {},
+      std::function<GpuSet()> gpus_in_service = [] { return GpuSet().set(); });
   ~Scheduler() { Stop(); }
 
   void Add(const std::string& owner, std::shared_ptr<Task> task);
@@ -30,7 +33,7 @@ class Scheduler {
   // See `FairQueue::Position`.
   int Position(const Task* task) const;
   // See `FairQueue::KeepsOthersWaiting`.
-  bool KeepsOthersWaiting(const Task* task, bool on_gpu) const;
+  bool KeepsOthersWaiting(const Task* task, GpuSet gpus) const;
 
   // Waits for the steps that are running. Tasks with steps left never finish.
   void Stop();
@@ -41,6 +44,7 @@ class Scheduler {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   FairQueue queue_;
+  const std::function<GpuSet()> gpus_in_service_;
   bool stopping_ = false;
   std::vector<std::jthread> threads_;
 };

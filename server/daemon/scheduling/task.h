@@ -4,17 +4,26 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
+
+#include "server/harness/work/gpu_need.h"
 
 namespace assay::daemon {
 
-struct Memory {
+using harness::GpuNeed;
+using harness::GpuSet;
+
+// The memory that all running steps may take.
+struct Budget {
   int64_t host_bytes = 0;
-  int64_t device_bytes = 0;
+  // For each GPU.
+  std::vector<int64_t> gpu_bytes = {};
 };
 
 struct Step {
   int64_t index = 0;
-  Memory memory = {};
+  int64_t host_bytes = 0;
+  GpuNeed gpu = {};
   // Nothing else may run beside it.
   bool exclusive = false;
 };
@@ -26,8 +35,9 @@ class Task {
   // Moves on to the next step, if there is one. Called under the scheduler's lock, so it must be
   // quick and must not call the scheduler.
   virtual std::optional<Step> NextStep() = 0;
-  // False if the step gave way before its end, and needs another turn.
-  virtual bool RunStep(int64_t index) = 0;
+  // `gpu` is the one that was chosen for a step that needs any. False if the step gave way before
+  // its end, and needs another turn.
+  virtual bool RunStep(int64_t index, std::optional<int> gpu) = 0;
   // Called once, when no step is running and none will: all have run, or it was withdrawn.
   virtual void Finish() = 0;
 };

@@ -53,6 +53,12 @@ void Checks::Add(std::string_view name, v1::Check check) {
   }
 }
 
+void Checks::Retract(std::string_view name) {
+  if (!Failed(name)) return;
+  checks_.erase(std::ranges::find(checks_, name, &v1::Check::name));
+  failure_count_ = static_cast<int>(std::ranges::count(checks_, false, &v1::Check::passed));
+}
+
 const v1::Check* Checks::FirstFailure() const {
   return ok() ? nullptr : &*std::ranges::min_element(checks_, {}, RankOf);
 }

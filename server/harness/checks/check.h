@@ -19,6 +19,9 @@ class Checks {
   // A check may run on several tensors. It keeps its first failure.
   void Add(std::string_view name, v1::Check check);
 
+  // Takes back a failure that another check turns out to explain.
+  void Retract(std::string_view name);
+
   // The most telling failure, or null. A stray write explains wrong values, not the other way.
   const v1::Check* FirstFailure() const;
   bool ok() const { return failure_count_ == 0; }

@@ -1,11 +1,15 @@
 #include "server/harness/judge/attempt.h"
 
 #include <algorithm>
+#include <set>
 
 #include "server/harness/checks/comparator.h"
 #include "server/harness/checks/memory.h"
 #include "server/harness/distribution/distribution.h"
 #include "server/harness/judge/dump.h"
+#include "server/harness/judge/sanitize.h"
+#include "server/harness/judge/stray_access.h"
+#include "server/harness/plan/footprint.h"
 
 namespace assay::harness {
 namespace {
@@ -48,14 +52,28 @@ class Judgement {
     return confirming != (setting_.mode == v1::MODE_GRAPH);
   }
 
-  absl::StatusOr<std::optional<Launched>> LaunchOn(std::string_view device, bool confirming) {
+  Target TargetOn(std::string_view device) const {
     const TestPlan& plan = trial_.plan();
-    const Target target = {options_.code != nullptr ? options_.code : plan.CodeFor(device), device,
-                           options_.timeout, plan.context.test.expected_errors(),
-                           confirming ? nullptr : options_.timing};
+    return {options_.code != nullptr ? options_.code : plan.CodeFor(device), device,
+            options_.timeout, plan.context.test.expected_errors()};
+  }
+
+  absl::StatusOr<std::optional<Launched>> LaunchAndTrace(const Target& target,
+                                                         const Invocation& invocation) {
+    const Session& session = trial_.session();
+    auto launched = Launch(session, target, problem_, invocation, outcome_);
+    if (launched.ok() && outcome_.at_illegal_address) {
+      ASSAY_RETURN_IF_ERROR(TraceStrayAccess(session, target, problem_, invocation, outcome_));
+    }
+    return launched;
+  }
+
+  absl::StatusOr<std::optional<Launched>> LaunchOn(std::string_view device, bool confirming) {
+    Target target = TargetOn(device);
+    if (!confirming) target.timing = options_.timing;
     Invocation invocation = trial_.MakeInvocation(target.code, device, setting_);
     invocation.second_poison = UsesSecondPoison(confirming);
-    return Launch(trial_.session(), target, problem_, invocation, outcome_);
+    return LaunchAndTrace(target, invocation);
   }
 
   Tensors OutputsOf(const Launched& launched) const {
@@ -65,25 +83,68 @@ class Judgement {
     return outputs;
   }
 
+  static uint64_t HashOf(const Tensors& outputs) {
+    uint64_t hash = 0;
+    for (const ops::Input& output : outputs) hash = Mix(hash, HashElements(output));
+    return hash;
+  }
+
+  std::string_view ValuesCheck() const { return problem_.is_gradient() ? "gradient" : "values"; }
+
   absl::Status JudgeOne(std::string_view device) {
-    ASSAY_ASSIGN_OR_RETURN(std::optional<Launched> launched, LaunchOn(device, false));
+    if (device != "cpu") {
+      ASSAY_RETURN_IF_ERROR(RunSanitizerTools(trial_, setting_, TargetOn(device), outcome_));
+    }
+    std::optional<Launched> launched;
+    if (checks_.ok()) {
+      ASSAY_ASSIGN_OR_RETURN(launched, LaunchOn(device, false));
+    }
     if (!launched) {
       Dump({});
       return absl::OkStatus();
     }
     const Tensors outputs = OutputsOf(*launched);
-    if (oracle_->has_values()) {
-      ASSAY_RETURN_IF_ERROR(
-          Compare(problem_.is_gradient() ? "gradient" : "values", outputs, nullptr));
-    }
+    if (oracle_->has_values()) ASSAY_RETURN_IF_ERROR(Compare(ValuesCheck(), outputs, nullptr));
     CheckRepeats(launched->staged, outputs);
-    uint64_t hash = 0;
-    for (const ops::Input& output : outputs) hash = Mix(hash, HashElements(output));
-    outcome_.details.set_output_hash(hash);
+    outcome_.details.set_output_hash(HashOf(outputs));
     const std::vector<Poisoned> poisoned = FindAllPoison(outputs, false);
     Dump(outputs);
     launched.reset();
-    return ConfirmUnwritten(device, poisoned);
+    ASSAY_RETURN_IF_ERROR(ConfirmUnwritten(device, poisoned));
+    const bool may_race = device != "cpu" && checks_.ok() && options_.timing == nullptr;
+    return may_race ? HuntRaces(device) : absl::OkStatus();
+  }
+
+  // Atomics may rightly change the last bits, so each new result is judged and not just compared
+  // with the first.
+  absl::Status HuntRaces(std::string_view device) {
+    const int launches = RaceHuntOf(problem_).launches;
+    if (launches == 0) return absl::OkStatus();
+    Target target = TargetOn(device);
+    target.timeout *= launches;
+    Invocation invocation = trial_.MakeInvocation(target.code, device, setting_);
+    invocation.launches.assign(launches, RngRun(invocation.launches.back()));
+    if (trial_.session().runners.detectors().contains(Detector::kDisturbance)) {
+      invocation.detectors.insert(Detector::kDisturbance);
+    }
+    const double one_launch_seconds = outcome_.details.timings().kernel_seconds();
+    ASSAY_ASSIGN_OR_RETURN(const auto launched, LaunchAndTrace(target, invocation));
+    outcome_.details.mutable_timings()->set_kernel_seconds(one_launch_seconds);
+
+    std::set<uint64_t> judged = {outcome_.details.output_hash()};
+    for (int i = 0; launched && i < launches && checks_.ok(); ++i) {
+      Tensors outputs;
+      for (int output = 0; output < std::ssize(problem_.outputs); ++output) {
+        outputs.push_back(launched->staged.OutputOfLaunch(output, i));
+      }
+      if (!judged.insert(HashOf(outputs)).second) continue;
+      ASSAY_RETURN_IF_ERROR(Compare(ValuesCheck(), outputs, nullptr));
+      if (checks_.ok()) continue;
+      outcome_.details.clear_dumps();
+      Dump(outputs);
+    }
+    checks_.Attribute("right at first, but not when launched again, as with a race");
+    return absl::OkStatus();
   }
 
   // With `peer`, compares with another device's outputs instead of the reference's.
@@ -106,11 +167,15 @@ class Judgement {
       // A sweep is judged as a whole: some of its hard inputs are blind by design.
       const bool swept = IsSwept(trial_.plan().context) && output.tolerance->kind_case() == 0;
       if (!swept && comparator.ZerosWouldPass(i)) {
-        outcome_.details.add_warnings(
-            fmt::format("the tolerance is so wide that an all-zero `{}` would pass", output.name));
+        Warn(fmt::format("the tolerance is so wide that an all-zero `{}` would pass", output.name));
       }
     }
     return absl::OkStatus();
+  }
+
+  void Warn(std::string warning) {
+    if (std::ranges::count(outcome_.details.warnings(), warning) > 0) return;
+    outcome_.details.add_warnings(std::move(warning));
   }
 
   // `calls` must outlive the result.

@@ -31,8 +31,9 @@ absl::StatusOr<std::optional<Launched>> Launch(const Session& session, const Tar
                                                const Problem& problem, const Invocation& invocation,
                                                Outcome& outcome) {
   const Stopwatch watch;
-  ASSAY_ASSIGN_OR_RETURN(auto runner,
-                         session.runners.Lease(target.code, target.device, session.stop));
+  ASSAY_ASSIGN_OR_RETURN(
+      auto runner,
+      session.runners.Lease({target.code, target.device, session.gpu, target.tool}, session.stop));
   const Seconds leasing = watch.Elapsed();
   ASSAY_ASSIGN_OR_RETURN(StagedCall staged, StagedCall::Make(runner->arena(), invocation));
   staged.plan().set_max_workspace_bytes(session.limits.max_workspace_bytes);
@@ -43,6 +44,9 @@ absl::StatusOr<std::optional<Launched>> Launch(const Session& session, const Tar
   AddDetails(seen, leasing, staging, outcome);
   outcome.details.set_ran_on(runner->device());
 
+  if (seen.reply.illegal_address()) {
+    outcome.at_illegal_address.emplace(staged.tensors().begin(), staged.tensors().end());
+  }
   Checks& checks = outcome.checks;
   if (!CheckConduct(seen, staged, invocation, problem, checks)) return std::nullopt;
   if (IsUnsupported(seen)) {

@@ -31,6 +31,8 @@ struct Session {
   Files& files;
   Runners& runners;
   const std::stop_token& stop;
+  // The GPU that the queue chose for the batch.
+  std::optional<int> gpu = {};
 };
 
 // What one attempt at a case found.
@@ -43,6 +45,8 @@ struct Outcome {
   // The last reply's timings, if the kernel was timed.
   std::vector<double> samples;
   double copy_bytes_per_second = 0;
+  // If the kernel used an illegal address on a GPU: the tensors as they lay then.
+  std::optional<std::vector<StagedCall::Tensor>> at_illegal_address;
 
   bool passed() const { return checks.ok() && !unsupported; }
 };
@@ -54,6 +58,8 @@ struct Target {
   Seconds timeout;
   const ErrorKinds& expected_errors;
   const wire::Timing* timing = nullptr;
+  // The tool of compute-sanitizer to run under.
+  std::optional<Detector> tool = {};
 };
 
 // A kernel's outputs, which last as long as this holds the runner.

@@ -97,6 +97,11 @@ Invocation Trial::MakeInvocation(const v1::KernelCode* code, std::string_view de
                         .arrangement = {setting.layout, graph, device != "cpu"},
                         .decoys = graph ? decoys_ : std::vector<ops::Input>(),
                         .launches = Launches()};
+  if (invocation.arrangement.cuda) {
+    for (const Detector detector : {Detector::kFence, Detector::kSharedPoison}) {
+      if (session_.runners.detectors().contains(detector)) invocation.detectors.insert(detector);
+    }
+  }
   for (size_t i = 0; i < problem_.outputs.size(); ++i) {
     invocation.outputs.push_back({problem_.call.outputs[i], problem_.outputs[i].in_place_of});
   }

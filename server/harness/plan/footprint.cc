@@ -22,6 +22,27 @@ double RecordedBytes(const Problem& problem) {
   return bytes;
 }
 
+double ElementsOf(const Problem& problem) {
+  double elements = 0;
+  for (const auto* types : {&problem.call.inputs, &problem.call.outputs}) {
+    for (const TensorType& type : *types) elements += static_cast<double>(type.elements());
+  }
+  return elements;
+}
+
+RaceHunt RaceHuntOf(const Problem& problem) {
+  // A smaller case seldom has two warps at work, and a random operator is repeated anyway.
+  constexpr double kLeastElements = 4096;
+  constexpr double kMostLaunches = 8;
+  constexpr double kMostKeptBytes = 64 << 20;
+  if (!problem.refusal.ok() || problem.is_random() || ElementsOf(problem) < kLeastElements)
+    return {};
+  double bytes = 1;
+  for (const TensorType& type : problem.call.outputs) bytes += type.bytes();
+  const int launches = static_cast<int>(std::min(kMostLaunches, kMostKeptBytes / bytes));
+  return {launches, launches * bytes};
+}
+
 std::span<const v1::Layout> LayoutsOf(const TestPlan& plan, const Problem& problem) {
   const auto is_large = [](const TensorType& type) { return type.elements() > int64_t{1} << 31; };
   const bool large = IsSwept(plan.context) && (std::ranges::any_of(problem.call.inputs, is_large) ||

@@ -25,6 +25,17 @@ struct Footprint {
 };
 Footprint FootprintOf(const TestPlan& plan, const Problem& problem, const v1::RunOptions& options);
 
+// Over its inputs and outputs.
+double ElementsOf(const Problem& problem);
+
+// The further launches that a CUDA case gets once it has passed, in case it only did so by luck.
+struct RaceHunt {
+  int launches = 0;
+  // For their outputs.
+  double host_bytes = 0;
+};
+RaceHunt RaceHuntOf(const Problem& problem);
+
 }  // namespace assay::harness
 
 #endif  // ASSAY_SERVER_HARNESS_PLAN_FOOTPRINT_H_

@@ -43,12 +43,12 @@ Placement ChooseStrides(const TensorType& type, Arrangement arrangement) {
   return placement;
 }
 
-void Place(Placement& placement, Arena::Slot slot, Arrangement arrangement) {
+void Place(Placement& placement, Arena::Slot slot, Arrangement arrangement, Margin margin) {
   const int64_t element = SizeOf(placement.type.dtype);
   const bool misaligned = arrangement.layout == v1::LAYOUT_OFFSET;
   const int64_t on_guard = slot.end() - placement.span_bytes;
   int64_t offset = 0;
-  if (arrangement.cuda) {
+  if (margin != Margin::kGuard) {
     offset = slot.offset + kBandBytes + (misaligned ? element : 0);
   } else if (misaligned) {
     // An odd count is misaligned when it ends on the guard page. An even one cannot be both, so it
@@ -57,9 +57,13 @@ void Place(Placement& placement, Arena::Slot slot, Arrangement arrangement) {
     offset = stays ? on_guard : on_guard - element;
   } else {
     // Graph mode starts on the page before the slot, to catch reads before the first element.
-    offset = arrangement.graph ? slot.offset : on_guard / 64 * 64;
+    const int64_t alignment = arrangement.cuda ? 256 : 64;
+    offset = arrangement.graph ? slot.offset : on_guard / alignment * alignment;
   }
   placement.offset = offset;
+  placement.buffer_begin = offset;
+  placement.buffer_end = placement.end();
+  if (margin == Margin::kNone) return;
   placement.buffer_begin = std::max(slot.offset, offset / 256 * 256 - kBandBytes);
   placement.buffer_end = std::min(slot.end(), placement.end() + kBandBytes);
 }

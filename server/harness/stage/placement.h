@@ -34,8 +34,18 @@ struct Arrangement {
   bool cuda;
 };
 
+// What lies beside a tensor.
+enum class Margin : uint8_t {
+  // A guard page or a GPU's fence, as near to one end as the alignment allows, and bands.
+  kGuard,
+  // A whole band on each side.
+  kBands,
+  // Nothing, so that compute-sanitizer knows where the tensor ends.
+  kNone,
+};
+
 Placement ChooseStrides(const TensorType& type, Arrangement arrangement);
-void Place(Placement& placement, Arena::Slot slot, Arrangement arrangement);
+void Place(Placement& placement, Arena::Slot slot, Arrangement arrangement, Margin margin);
 
 // The greatest span that the `strided` layout gives.
 double MostStridedBytes(const TensorType& type);

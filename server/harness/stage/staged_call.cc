@@ -55,6 +55,25 @@ void SetAttr(const std::string& name, const ops::Attr& value, wire::Attr& attr) 
   }
 }
 
+wire::Plan::GpuMemory GpuMemoryFor(const DetectorSet& detectors) {
+  if (detectors.contains(Detector::kInitcheck)) return wire::Plan::GPU_MEMORY_UNINITIALIZED;
+  if (detectors.contains(Detector::kMemcheck)) return wire::Plan::GPU_MEMORY_EXACT;
+  return detectors.contains(Detector::kFence) ? wire::Plan::GPU_MEMORY_FENCED
+                                              : wire::Plan::GPU_MEMORY_PLAIN;
+}
+
+Margin MarginOf(const Invocation& invocation, int tensor) {
+  if (!invocation.arrangement.cuda) return Margin::kGuard;
+  switch (GpuMemoryFor(invocation.detectors)) {
+    case wire::Plan::GPU_MEMORY_PLAIN:
+      return Margin::kBands;
+    case wire::Plan::GPU_MEMORY_FENCED:
+      return invocation.only_on_fence.value_or(tensor) == tensor ? Margin::kGuard : Margin::kBands;
+    default:
+      return Margin::kNone;
+  }
+}
+
 }  // namespace
 
 std::byte PoisonOf(DType dtype, bool second) {
@@ -111,9 +130,9 @@ absl::Status StagedCall::Arrange(const Invocation& invocation) {
   }
   ASSAY_RETURN_IF_ERROR(arena_->Reserve(sizes));
   const std::span<const Arena::Slot> slots = arena_->slots();
-  for (size_t i = 0; i < tensors_.size(); ++i) {
+  for (int i = 0; i < std::ssize(tensors_); ++i) {
     Tensor& tensor = tensors_[i];
-    Place(tensor.placement, slots[i + 1], arrangement_of(static_cast<int64_t>(i)));
+    Place(tensor.placement, slots[i + 1], arrangement_of(i), MarginOf(invocation, i));
     tensor.source += slots[0].offset;
     tensor.kept += slots[0].offset;
   }
@@ -163,6 +182,11 @@ void StagedCall::PlanTensors(const Invocation& invocation) {
   }
   for (const int index : outputs_) SetTensor(tensors_[index].placement, *plan_.add_outputs());
   for (const auto& [name, value] : *invocation.attrs) SetAttr(name, value, *plan_.add_attrs());
+  if (!invocation.arrangement.cuda) return;
+  plan_.set_gpu_memory(GpuMemoryFor(invocation.detectors));
+  plan_.set_workspace_on_fence(MarginOf(invocation, std::ssize(tensors_)) == Margin::kGuard);
+  plan_.set_poison_shared_memory(invocation.detectors.contains(Detector::kSharedPoison));
+  plan_.set_disturb_scheduling(invocation.detectors.contains(Detector::kDisturbance));
 }
 
 void StagedCall::PlanLaunches(const Invocation& invocation) {
@@ -204,13 +228,16 @@ ops::Input StagedCall::Output(int index) const {
   return ReadSpan(at, At(at.offset));
 }
 
-std::vector<ops::Input> StagedCall::KeptOutputs(int index) const {
+ops::Input StagedCall::OutputOfLaunch(int index, int launch) const {
+  if (launch == kept_count_) return Output(index);
   const Tensor& tensor = tensors_[outputs_[index]];
+  return ReadSpan(tensor.placement, At(tensor.kept + launch * tensor.placement.span_bytes));
+}
+
+std::vector<ops::Input> StagedCall::KeptOutputs(int index) const {
   std::vector<ops::Input> kept;
   kept.reserve(kept_count_);
-  for (int i = 0; i < kept_count_; ++i) {
-    kept.push_back(ReadSpan(tensor.placement, At(tensor.kept + i * tensor.placement.span_bytes)));
-  }
+  for (int i = 0; i < kept_count_; ++i) kept.push_back(OutputOfLaunch(index, i));
   return kept;
 }
 

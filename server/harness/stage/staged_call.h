@@ -9,6 +9,7 @@
 
 #include "runner/runner.pb.h"
 #include "server/harness/stage/transfer.h"
+#include "server/harness/work/detectors.h"
 #include "server/ops/attrs.h"
 
 namespace assay::harness {
@@ -42,6 +43,11 @@ struct Invocation {
   // The outputs of every launch but the last are kept aside. The last run is of one launch.
   std::vector<RngRun> launches = {{0, 0}};
   bool second_poison = false;
+  // Only on CUDA.
+  DetectorSet detectors = {};
+  // Puts just one of the call's tensors against its fence, to tell which one a kernel strays from.
+  // The workspace comes after the last tensor, and any other number means none.
+  std::optional<int> only_on_fence = {};
 };
 
 class StagedCall {
@@ -69,6 +75,8 @@ class StagedCall {
 
   // What the last launch left.
   ops::Input Output(int index) const;
+  // What one launch left, counting from the first after the warm-up.
+  ops::Input OutputOfLaunch(int index, int launch) const;
   // What each earlier launch left, in order, without the warm-up.
   std::vector<ops::Input> KeptOutputs(int index) const;
 

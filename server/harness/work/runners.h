@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "base/status.h"
 #include "runner/runner.pb.h"
 #include "server/harness/arena/arena.h"
+#include "server/harness/work/detectors.h"
 
 namespace assay::harness {
 
@@ -57,6 +59,17 @@ class Runner {
   virtual void Retire() = 0;
 };
 
+struct RunnerRequest {
+  // It points into the job's spec, or is null for the built-in kernels. Those export operator `x`
+  // as `assay_x`.
+  const v1::KernelCode* code = nullptr;
+  std::string_view device = {};
+  // The GPU that "cuda" stands for, while that one is in service.
+  std::optional<int> gpu = {};
+  // The tool of compute-sanitizer to run under. It must be one of the job's detectors.
+  std::optional<Detector> tool = {};
+};
+
 // The runners of one job. Safe to use from several threads, each holding one runner at most.
 class Runners {
  public:
@@ -65,10 +78,11 @@ class Runners {
   // Why this host has no `device` ("cpu", "cuda" or "cuda:N"); empty if it has.
   virtual std::string WhyMissing(std::string_view device) const = 0;
 
-  // A runner that has loaded no library but `code`, which points into the job's spec, or is null
-  // for the built-in kernels. Those export operator `x` as `assay_x`. Errors are as for `Run`.
-  virtual absl::StatusOr<std::unique_ptr<Runner>> Lease(const v1::KernelCode* code,
-                                                        std::string_view device,
+  // Those that the job asks for and that work on this host.
+  virtual const DetectorSet& detectors() const = 0;
+
+  // A runner that has loaded no library but the request's. Errors are as for `Run`.
+  virtual absl::StatusOr<std::unique_ptr<Runner>> Lease(const RunnerRequest& request,
                                                         const std::stop_token& stop) = 0;
 };
 

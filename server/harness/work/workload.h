@@ -3,9 +3,11 @@
 #define ASSAY_SERVER_HARNESS_WORK_WORKLOAD_H_
 
 #include <cstdint>
+#include <optional>
 #include <stop_token>
 
 #include "assay/v1/result.pb.h"
+#include "server/harness/work/gpu_need.h"
 
 namespace assay::harness {
 
@@ -15,9 +17,8 @@ struct Batch {
   int64_t case_count = 0;
   // The most memory that it takes at one time.
   int64_t host_bytes = 0;
-  // 0 unless it runs on a GPU.
-  int64_t device_bytes = 0;
-  // It takes timings, so nothing else may run beside it.
+  GpuNeed gpu = {};
+  // It takes timings on the CPU, so nothing else may run beside it.
   bool exclusive = false;
 };
 
@@ -31,6 +32,8 @@ class ResultSink {
   // Whether another job waits for what this batch holds. A batch that is told so may return with
   // cases left. It is then run again, even after a stop, so that it can emit what it held back.
   virtual bool ShouldYield() { return false; }
+  // The GPU that the queue chose for the batch's "cuda" cases.
+  virtual std::optional<int> gpu() const { return std::nullopt; }
 };
 
 // The same spec always gives the same cases in the same order, so that a job can be resumed. Any

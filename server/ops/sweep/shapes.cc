@@ -16,6 +16,8 @@ std::vector<Shape> ElementwiseShapes(DType dtype) {
                                {kPast16Bits, 2}});
   // Past 1,024 blocks of 256 threads. Indexing does not depend on the dtype, so one tries it.
   shapes.push_back({dtype == DType::kFloat32 ? 263'171 : kPast16Bits});
+  // For the dtypes that GPU kernels are written for.
+  if (IsFloat(dtype) && SizeOf(dtype) <= 4) shapes.push_back({kPastCappedGrid});
   return shapes;
 }
 

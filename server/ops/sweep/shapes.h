@@ -20,6 +20,9 @@ inline constexpr auto kEdgeLengths =
 // positions fall on both sides.
 inline constexpr int64_t kPast16Bits = 66'601;
 
+// Past a grid that is capped at 4,096 blocks of 1,024 threads.
+inline constexpr int64_t kPastCappedGrid = 4'200'451;
+
 // A matrix just past 2^31 elements, whose rows straddle that line.
 inline constexpr int64_t kLargeRows = 526'337;
 inline constexpr int64_t kLargeColumns = 4'099;

@@ -1,4 +1,4 @@
-// Device memory that is reused from plan to plan, because cudaMalloc and cudaFree are slow.
+// Device memory from cudaMalloc.
 #ifndef ASSAY_SERVER_RUNNER_CUDA_ALLOCATION_H_
 #define ASSAY_SERVER_RUNNER_CUDA_ALLOCATION_H_
 
@@ -15,12 +15,10 @@ inline constexpr int64_t kCudaAlignment = 256;
 
 class Allocation {
  public:
-  // At least `bytes`, with any contents.
+  // At least `bytes`, with any contents. If it must grow, it gets exactly that many.
   absl::StatusOr<std::byte*> Reserve(int64_t bytes);
 
-  // Frees it unless it is small. Other runners share the GPU, and the daemon budgets only for
-  // those that are running a case.
-  void Trim();
+  int64_t bytes() const { return bytes_; }
 
  private:
   Owned<std::byte*, cudaFree> memory_;

@@ -1,5 +1,6 @@
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -12,10 +13,21 @@
 #include "server/runner/cuda/handles.h"
 #include "server/runner/cuda/kernel_calls.h"
 #include "server/runner/cuda/pinning.h"
+#include "server/runner/cuda/plan_memory.h"
+#include "server/runner/cuda/provoker.h"
 #include "server/runner/stopwatch.h"
+#include "server/runner/workspace.h"
 
 namespace assay::runner {
 namespace {
+
+bool StaysUninitialized(const wire::Plan& plan, const wire::Span& buffer) {
+  return plan.gpu_memory() == wire::Plan::GPU_MEMORY_UNINITIALIZED &&
+         std::ranges::none_of(plan.inputs(), [&](const wire::Tensor& input) {
+           const int64_t into = input.offset() - buffer.offset();
+           return into >= 0 && into < buffer.bytes();
+         });
+}
 
 // All work runs in order on one stream. A second is only ever captured, so that a kernel which
 // keeps the stream of its first call is found out.
@@ -49,18 +61,22 @@ class CudaDevice final : public Device {
     return AwaitKernel(UnderGuards(stream_.get(), code));
   }
 
-  // An allocation for each buffer lets compute-sanitizer see a stray access between two.
+  absl::Status LoadCode(AssayCudaInitFn* init) override {
+    if (init == nullptr) return absl::OkStatus();
+    return Blame(static_cast<cudaError_t>(init()), Fault::kLoad,
+                 "the library's GPU code does not load");
+  }
+
   absl::Status Upload(const wire::Plan& plan, std::byte* arena) override {
+    plan_ = &plan;
     arena_ = arena;
     pinned_ = PinTransfers(plan, arena);
     for (const wire::Span& span : plan.buffers()) {
       if (span.bytes() == 0) continue;
-      if (allocations_.size() == buffers_.size()) allocations_.emplace_back();
-      const int64_t skew = span.offset() % kCudaAlignment;
-      ASSAY_ASSIGN_OR_RETURN(std::byte* const memory,
-                             allocations_[buffers_.size()].Reserve(skew + span.bytes()));
-      buffers_.push_back({span.offset(), span.bytes(), memory + skew});
-      ASSAY_RETURN_IF_ERROR(CopyIn(memory + skew, arena + span.offset(), span.bytes()));
+      ASSAY_ASSIGN_OR_RETURN(std::byte* const address, memory_.ForBuffer(plan, span));
+      buffers_.push_back({span.offset(), span.bytes(), address});
+      if (StaysUninitialized(plan, span)) continue;
+      ASSAY_RETURN_IF_ERROR(CopyIn(address, arena + span.offset(), span.bytes()));
     }
     return absl::OkStatus();
   }
@@ -74,15 +90,17 @@ class CudaDevice final : public Device {
   }
 
   absl::StatusOr<Scratch> ReserveScratch(int64_t workspace_bytes) override {
-    constexpr int64_t kBand = Scratch::kBandBytes;
-    ASSAY_ASSIGN_OR_RETURN(std::byte* const start, scratch_.Reserve(workspace_bytes + 2 * kBand));
-    std::byte* const end = start + kBand + workspace_bytes;
-    return Scratch{{start, start + kBand}, {start + kBand, end}, {end, end + kBand}};
+    return memory_.ForWorkspace(*plan_, workspace_bytes);
   }
 
   absl::StatusOr<double> Launch(Kernel& kernel) override {
+    if (plan_->poison_shared_memory()) {
+      ASSAY_RETURN_IF_ERROR(
+          provoker_.PoisonSharedMemory(stream_.get(), ScratchPoison(launches_++)));
+    }
     // After this, an error can only be about the kernel's work.
     ASSAY_RETURN_IF_ERROR(Drain());
+    if (plan_->disturb_scheduling()) ASSAY_RETURN_IF_ERROR(provoker_.DisturbScheduling());
     const Stopwatch watch;
     ASSAY_RETURN_IF_ERROR(AwaitKernel(Enqueue(kernel)));
     return watch.seconds();
@@ -115,8 +133,8 @@ class CudaDevice final : public Device {
     timer_.reset();
     pinned_.clear();
     buffers_.clear();
-    scratch_.Trim();
-    for (Allocation& allocation : allocations_) allocation.Trim();
+    launches_ = 0;
+    memory_.EndPlan();
     return idle;
   }
 
@@ -146,10 +164,12 @@ class CudaDevice final : public Device {
   Stream capture_stream_;
   Allocation rng_memory_;
   RngCell rng_ = {*this, nullptr};
-  std::vector<Allocation> allocations_;
-  Allocation scratch_;
+  PlanMemory memory_;
+  Provoker provoker_;
 
   // These last for one plan.
+  const wire::Plan* plan_ = nullptr;
+  int64_t launches_ = 0;
   std::byte* arena_ = nullptr;
   std::vector<Buffer> buffers_;
   std::vector<PinnedPages> pinned_;

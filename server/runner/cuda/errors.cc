@@ -9,19 +9,28 @@ namespace {
 // Those with numbers are missing from some toolkits' headers.
 constexpr int kContained = 226, kTensorMemoryLeak = 721, kExternalDevice = 911;
 
+// A contained error comes from the hardware or from an access to another GPU, and a kernel sees no
+// other. So it is the host's too.
 bool IsHostsFault(cudaError_t error) {
   constexpr auto kErrors = std::to_array<int>(
-      {cudaErrorMemoryAllocation, cudaErrorDevicesUnavailable, cudaErrorNoDevice,
-       cudaErrorDeviceNotLicensed, cudaErrorECCUncorrectable, cudaErrorNvlinkUncorrectable,
-       cudaErrorSystemNotReady, cudaErrorSystemDriverMismatch, cudaErrorMpsRpcFailure,
-       cudaErrorMpsClientTerminated, kExternalDevice, cudaErrorUnknown});
+      {// The GPU is full, broken or gone.
+       cudaErrorMemoryAllocation, cudaErrorDevicesUnavailable, cudaErrorNoDevice,
+       cudaErrorECCUncorrectable, cudaErrorNvlinkUncorrectable, kContained, kExternalDevice,
+       cudaErrorUnknown,
+       // The driver is too old for the toolkit, or cannot compile PTX.
+       cudaErrorInsufficientDriver, cudaErrorCallRequiresNewerDriver, cudaErrorJitCompilerNotFound,
+       cudaErrorUnsupportedPtxVersion, cudaErrorJitCompilationDisabled,
+       // The driver or its services are not set up.
+       cudaErrorStubLibrary, cudaErrorDeviceNotLicensed, cudaErrorSystemNotReady,
+       cudaErrorSystemDriverMismatch, cudaErrorCompatNotSupportedOnDevice,
+       cudaErrorMpsConnectionFailed, cudaErrorMpsRpcFailure, cudaErrorMpsClientTerminated});
   return std::ranges::count(kErrors, static_cast<int>(error)) > 0;
 }
 
 bool RuinsTheContext(cudaError_t error) {
   constexpr auto kErrors =
-      std::to_array<int>({kContained, cudaErrorIllegalAddress, cudaErrorLaunchTimeout,
-                          cudaErrorAssert, cudaErrorHardwareStackError, cudaErrorIllegalInstruction,
+      std::to_array<int>({cudaErrorIllegalAddress, cudaErrorLaunchTimeout, cudaErrorAssert,
+                          cudaErrorHardwareStackError, cudaErrorIllegalInstruction,
                           cudaErrorMisalignedAddress, cudaErrorInvalidAddressSpace,
                           cudaErrorInvalidPc, cudaErrorLaunchFailure, kTensorMemoryLeak});
   return std::ranges::count(kErrors, static_cast<int>(error)) > 0;
@@ -46,7 +55,8 @@ absl::Status Blame(cudaError_t error, Fault fault, std::string_view what) {
   if (error == cudaSuccess || IsHostsFault(error)) return Check(error, what);
   if (RuinsTheContext(error)) {
     NoteUnrestored(Check(error, what));
-    return KernelFault(Fault::kDevice, "the kernel faulted on the GPU: " + CudaErrorText(error));
+    return KernelFault(error == cudaErrorIllegalAddress ? Fault::kIllegalAddress : Fault::kDevice,
+                       "the kernel faulted on the GPU: " + CudaErrorText(error));
   }
   return KernelFault(fault, fmt::format("{}: {}", what, CudaErrorText(error)));
 }

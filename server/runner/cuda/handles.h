@@ -29,11 +29,11 @@ using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
 using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 using PinnedPages = Owned<void*, cudaHostUnregister>;
 
-// A blocking stream. Only beside such a one does CUDA refuse work on the default stream during a
-// capture; beside a non-blocking one that work runs uncaptured, with no error.
-inline absl::StatusOr<Stream> MakeStream() {
+// A kernel gets a blocking stream. Only beside such a one does CUDA refuse work on the default
+// stream during a capture; beside a non-blocking one that work runs uncaptured, with no error.
+inline absl::StatusOr<Stream> MakeStream(unsigned flags = cudaStreamDefault) {
   cudaStream_t stream = nullptr;
-  ASSAY_RETURN_IF_ERROR(Check(cudaStreamCreate(&stream), "cannot make a stream"));
+  ASSAY_RETURN_IF_ERROR(Check(cudaStreamCreateWithFlags(&stream, flags), "cannot make a stream"));
   return Stream(stream);
 }
 

@@ -71,6 +71,8 @@ class ScriptedExecutor final : public Executor {
   explicit ScriptedExecutor(Script& script) : script_(script) {}
 
   v1::Host DescribeHost() const override { return {}; }
+  harness::GpuSet GpusInService() const override { return {}; }
+  std::vector<v1::Detector> TryDetectors(const std::stop_token& /*stop*/) override { return {}; }
   absl::StatusOr<bool> Validate(const v1::JobSpec& /*spec*/, harness::Files& /*files*/) override {
     return script_.compiles_forever;
   }

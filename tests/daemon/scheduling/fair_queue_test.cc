@@ -1,6 +1,9 @@
 #include "server/daemon/scheduling/fair_queue.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
+
+#include <set>
 
 namespace assay::daemon {
 namespace {
@@ -13,7 +16,7 @@ class Repeating final : public Task {
   std::optional<Step> NextStep() override {
     return steps_-- > 0 ? std::optional(step_) : std::nullopt;
   }
-  bool RunStep(int64_t /*index*/) override { return true; }
+  bool RunStep(int64_t /*index*/, std::optional<int> /*gpu*/) override { return true; }
   void Finish() override {}
 
  private:
@@ -22,8 +25,18 @@ class Repeating final : public Task {
   Step step_;
 };
 
+Step OnAnyGpu(int64_t bytes, bool exclusive = false) {
+  return {.gpu = {bytes, true, {}, exclusive}};
+}
+
+Step OnGpu(int number, bool exclusive) {
+  return {.gpu = {1, false, GpuSet().set(number), exclusive}};
+}
+
 class FairQueueTest : public testing::Test {
  protected:
+  explicit FairQueueTest(std::vector<int64_t> gpus = {10}) : queue_({100, std::move(gpus)}) {}
+
   Task* Add(const std::string& owner, char name, int steps, Step step = {}) {
     auto task = std::make_shared<Repeating>(name, steps, step);
     queue_.Add(owner, task, *task->NextStep());
@@ -34,7 +47,7 @@ class FairQueueTest : public testing::Test {
   std::string Start(int count = 100) {
     std::string names;
     while (std::ssize(names) < count) {
-      const std::optional<FairQueue::Grant> grant = queue_.Take();
+      const std::optional<FairQueue::Grant> grant = queue_.Take(in_service_);
       if (!grant) break;
       names += static_cast<Repeating*>(grant->task)->name();
       running_.emplace(names.back(), *grant);
@@ -55,7 +68,17 @@ class FairQueueTest : public testing::Test {
     return names;
   }
 
-  FairQueue queue_{{.host_bytes = 100, .device_bytes = 10}};
+  // The GPUs that were chosen for a task's running steps.
+  std::multiset<int> GpusOf(char name) const {
+    std::multiset<int> gpus;
+    for (const auto& [of, grant] : running_) {
+      if (of == name) gpus.insert(grant.gpu.value());
+    }
+    return gpus;
+  }
+
+  FairQueue queue_;
+  GpuSet in_service_ = GpuSet().set();
   std::multimap<char, FairQueue::Grant> running_;
 };
 
@@ -82,38 +105,37 @@ TEST_F(FairQueueTest, SlowStepsCannotTakeEveryWorker) {
 TEST_F(FairQueueTest, AStepThatIsPutBackRunsAgainAfterAnotherOwners) {
   const Task* slow = Add("ann", 's', 2);
   EXPECT_EQ(Start(1), "s");
-  EXPECT_FALSE(queue_.KeepsOthersWaiting(slow, false));
+  EXPECT_FALSE(queue_.KeepsOthersWaiting(slow, {}));
   Add("bob", 'q', 1);
-  EXPECT_TRUE(queue_.KeepsOthersWaiting(slow, false));
+  EXPECT_TRUE(queue_.KeepsOthersWaiting(slow, {}));
   queue_.PutBack(running_.find('s')->second);
   EXPECT_FALSE(End('s'));
   EXPECT_EQ(RunOnOneWorker(9), "qss");
 }
 
-TEST_F(FairQueueTest, ARunningStepMayBeInLineForTheGpu) {
-  const Step on_gpu = {.memory = {.device_bytes = 1}};
-  const Task* slow = Add("ann", 's', 2, on_gpu);
-  Add("bob", 'q', 1, on_gpu);
-  EXPECT_EQ(Start(), "sqs");
-  EXPECT_TRUE(queue_.KeepsOthersWaiting(slow, true));
-  EXPECT_FALSE(queue_.KeepsOthersWaiting(slow, false));
-  End('q');
-  EXPECT_FALSE(queue_.KeepsOthersWaiting(slow, true));
+TEST_F(FairQueueTest, AProgramGivesItsGpuToAJobThatIsBusyOnTheCpu) {
+  const Task* program = Add("ann", 'p', 1, OnAnyGpu(1, /*exclusive=*/true));
+  Add("bob", 'c', 1);
+  EXPECT_EQ(Start(), "pc");
+  EXPECT_FALSE(queue_.KeepsOthersWaiting(program, GpuSet().set(0)));
+  Add("bob", 'g', 1, OnAnyGpu(1));
+  EXPECT_EQ(Start(), "");
+  EXPECT_TRUE(queue_.KeepsOthersWaiting(program, GpuSet().set(0)));
 }
 
 TEST_F(FairQueueTest, KeepsWithinBothBudgets) {
-  Add("ann", 'h', 9, {.memory = {.host_bytes = 40}});
+  Add("ann", 'h', 9, {.host_bytes = 40});
   EXPECT_EQ(Start(), "hh");
-  Add("bob", 'd', 9, {.memory = {.device_bytes = 3}});
+  Add("bob", 'd', 9, OnAnyGpu(3));
   EXPECT_EQ(Start(), "ddd");
   End('d');
   EXPECT_EQ(Start(), "d");
 }
 
 TEST_F(FairQueueTest, SmallStepsDoNotStarveALargeOne) {
-  Add("ann", 's', 100, {.memory = {.host_bytes = 30}});
+  Add("ann", 's', 100, {.host_bytes = 30});
   EXPECT_EQ(Start(), "sss");
-  Add("bob", 'L', 1, {.memory = {.host_bytes = 90}});
+  Add("bob", 'L', 1, {.host_bytes = 90});
   End('s');
   End('s');
   EXPECT_EQ(Start(), "");
@@ -122,17 +144,17 @@ TEST_F(FairQueueTest, SmallStepsDoNotStarveALargeOne) {
 }
 
 TEST_F(FairQueueTest, CpuStepsPassOneThatWaitsForDeviceMemory) {
-  Add("ann", 'g', 1, {.memory = {10, 8}});
+  Add("ann", 'g', 1, {.host_bytes = 10, .gpu = {8, true}});
   EXPECT_EQ(Start(), "g");
-  Add("bob", 'w', 1, {.memory = {30, 8}});
-  Add("cat", 'c', 9, {.memory = {25, 0}});
+  Add("bob", 'w', 1, {.host_bytes = 30, .gpu = {8, true}});
+  Add("cat", 'c', 9, {.host_bytes = 25});
   EXPECT_EQ(Start(), "cc");  // A third would take host memory that `w` needs.
   End('g');
   EXPECT_EQ(Start(), "w");
 }
 
 TEST_F(FairQueueTest, AStepLargerThanTheBudgetStillRuns) {
-  Add("ann", 'L', 2, {.memory = {1000, 1000}});
+  Add("ann", 'L', 2, {.host_bytes = 1000, .gpu = {1000, true}});
   EXPECT_EQ(Start(), "L");
   End('L');
   EXPECT_EQ(Start(), "L");
@@ -169,6 +191,72 @@ TEST_F(FairQueueTest, PositionsGiveTheOrderOfStarting) {
   EXPECT_EQ(order, "adbc");
   EXPECT_EQ(Start(), order);
   EXPECT_EQ(queue_.Position(tasks[0]), 0);
+}
+
+// Two small cards and a large one.
+class ThreeGpusTest : public FairQueueTest {
+ protected:
+  ThreeGpusTest() : FairQueueTest({10, 10, 30}) {}
+};
+
+TEST_F(ThreeGpusTest, EachHasItsOwnBudget) {
+  Add("ann", 'a', 100, OnAnyGpu(8));
+  EXPECT_EQ(Start(3), "aaa");
+  EXPECT_THAT(GpusOf('a'), testing::ElementsAre(0, 1, 2));
+  EXPECT_EQ(Start(), "aa");
+  EXPECT_THAT(GpusOf('a'), testing::ElementsAre(0, 1, 2, 2, 2));
+}
+
+TEST_F(ThreeGpusTest, ALargeStepWaitsForTheCardThatHoldsIt) {
+  Add("ann", 'L', 2, OnAnyGpu(20));
+  EXPECT_EQ(Start(), "L");
+  EXPECT_THAT(GpusOf('L'), testing::ElementsAre(2));
+}
+
+TEST_F(ThreeGpusTest, OneOutOfServiceIsChosenOnlyIfAllAre) {
+  in_service_ = GpuSet().set(1);
+  Add("ann", 'a', 2, OnAnyGpu(1));
+  EXPECT_EQ(Start(), "aa");
+  EXPECT_THAT(GpusOf('a'), testing::ElementsAre(1, 1));
+  in_service_.reset();
+  Add("ann", 'b', 1, OnAnyGpu(1));
+  EXPECT_EQ(Start(), "b");
+}
+
+TEST_F(ThreeGpusTest, AnExclusiveStepStopsOnlyItsOwn) {
+  Add("ann", 'x', 1, OnAnyGpu(1, /*exclusive=*/true));
+  Add("bob", 'b', 4, OnAnyGpu(1));
+  EXPECT_EQ(Start(), "xbbbb");
+  EXPECT_THAT(GpusOf('b'), testing::ElementsAre(1, 1, 2, 2));
+}
+
+TEST_F(ThreeGpusTest, OneIsDrainedForAnExclusiveStep) {
+  Add("ann", 'a', 100, OnAnyGpu(1));
+  EXPECT_EQ(Start(3), "aaa");
+  Add("bob", 'x', 1, OnAnyGpu(1, /*exclusive=*/true));
+  EXPECT_EQ(Start(4), "aaaa");
+  EXPECT_EQ(GpusOf('a').count(0), 1);
+  End('a');
+  EXPECT_EQ(Start(1), "x");
+}
+
+TEST_F(ThreeGpusTest, AJobThatWaitsForOneDoesNotHoldUpItsOwnersOthers) {
+  Add("ann", 'p', 1, OnGpu(0, /*exclusive=*/true));
+  Add("ann", 'w', 1, OnGpu(0, /*exclusive=*/true));
+  Add("ann", 'o', 1, OnGpu(1, /*exclusive=*/true));
+  EXPECT_EQ(Start(), "po");
+}
+
+TEST_F(ThreeGpusTest, AProgramGivesWayOnlyToWorkThatNeedsItsGpu) {
+  const Task* first = Add("ann", 'p', 1, OnGpu(0, /*exclusive=*/true));
+  const Task* second = Add("bob", 'q', 1, OnGpu(1, /*exclusive=*/true));
+  Add("cat", 'a', 2, OnAnyGpu(1));
+  EXPECT_EQ(Start(), "pqaa");
+  EXPECT_FALSE(queue_.KeepsOthersWaiting(first, GpuSet().set(0)));
+  Add("dan", 'w', 1, OnGpu(1, /*exclusive=*/false));
+  EXPECT_EQ(Start(), "");
+  EXPECT_FALSE(queue_.KeepsOthersWaiting(first, GpuSet().set(0)));
+  EXPECT_TRUE(queue_.KeepsOthersWaiting(second, GpuSet().set(1)));
 }
 
 }  // namespace

@@ -26,15 +26,15 @@ class Checking final : public Task {
     return next_ < kSteps ? std::optional(StepAt(next_++)) : std::nullopt;
   }
 
-  bool RunStep(int64_t index) override {
+  bool RunStep(int64_t index, std::optional<int> /*gpu*/) override {
     const Step step = StepAt(index);
     ++machine_.running;
-    EXPECT_LE(machine_.bytes += step.memory.host_bytes, kBudget);
+    EXPECT_LE(machine_.bytes += step.host_bytes, kBudget);
     std::this_thread::yield();
     EXPECT_TRUE(!step.exclusive || machine_.running == 1);
     EXPECT_EQ(finishes, 0);
     ++runs[index];
-    machine_.bytes -= step.memory.host_bytes;
+    machine_.bytes -= step.host_bytes;
     --machine_.running;
     return true;
   }
@@ -49,7 +49,7 @@ class Checking final : public Task {
   int finishes = 0;
 
  private:
-  static Step StepAt(int64_t index) { return {index, {index * 37 % kBudget, 0}, index % 50 == 7}; }
+  static Step StepAt(int64_t index) { return {index, index * 37 % kBudget, {}, index % 50 == 7}; }
 
   Machine& machine_;
   std::latch& finished_;

@@ -30,6 +30,10 @@ TEST(Mixed, PassesFourth) {}
 TEST(Mixed, NeedsTheMode) { EXPECT_EQ(std::fegetround(), FE_TONEAREST); }
 TEST(Mixed, PassesLast) {}
 
+// The stand-in for compute-sanitizer prints nothing for a program, so these do.
+TEST(Sanitized, HasAFinding) { std::cout << "========= Invalid __global__ read of size 4\n"; }
+TEST(Sanitized, IsNotTracked) { std::cout << "========= Internal Sanitizer Error: no memory\n"; }
+
 TEST(Plain, One) {}
 TEST(Plain, Two) { EXPECT_DEATH(std::abort(), ""); }
 
@@ -86,5 +90,6 @@ int main(int argc, char** argv) {
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   if (Wants("silence")) delete listeners.Release(listeners.default_result_printer());
   const int status = RUN_ALL_TESTS();
+  if (Wants("last_crash") && !testing::GTEST_FLAG(list_tests)) raise(SIGSEGV);
   return Wants("status") ? 7 : status;
 }

@@ -160,26 +160,26 @@ TEST(Comparator, NoticesAToleranceThatZerosMeet) {
 
 constexpr Arena::Slot kSlot = {1 << 16, 1 << 16};
 
-Placement Placed(const TensorType& type, Arrangement arrangement) {
+Placement Placed(const TensorType& type, Arrangement arrangement, Margin margin = Margin::kGuard) {
   Placement placement = ChooseStrides(type, arrangement);
-  Place(placement, kSlot, arrangement);
+  Place(placement, kSlot, arrangement, margin);
   return placement;
 }
 
-void ExpectPromisesKept(const TensorType& type, Arrangement arrangement) {
-  const Placement at = Placed(type, arrangement);
+void ExpectPromisesKept(const TensorType& type, Arrangement arrangement, Margin margin) {
+  const Placement at = Placed(type, arrangement, margin);
+  const bool guarded = margin == Margin::kGuard;
   SCOPED_TRACE(TypeText(type));
   EXPECT_TRUE(kSlot.offset <= at.buffer_begin && at.buffer_begin <= at.offset);
   EXPECT_TRUE(at.end() <= at.buffer_end && at.buffer_end <= kSlot.end());
-  // Each side has a whole band, or on the CPU a band that reaches the guard page.
+  // Each side has a whole band, or a band that reaches the guard page.
   EXPECT_TRUE(at.offset - at.buffer_begin >= kBandBytes ||
-              (!arrangement.cuda && at.buffer_begin == kSlot.offset));
-  EXPECT_TRUE(at.buffer_end - at.end() >= kBandBytes ||
-              (!arrangement.cuda && at.buffer_end == kSlot.end()));
+              (guarded && at.buffer_begin == kSlot.offset));
+  EXPECT_TRUE(at.buffer_end - at.end() >= kBandBytes || (guarded && at.buffer_end == kSlot.end()));
   const int64_t element = SizeOf(type.dtype);
   if (arrangement.layout != v1::LAYOUT_OFFSET) {
     EXPECT_EQ(at.offset % (arrangement.cuda ? 256 : 64), 0);
-  } else if (arrangement.graph && !arrangement.cuda) {
+  } else if (arrangement.graph && guarded) {
     EXPECT_TRUE(at.offset % element == 0 && at.offset % 64 != 0);
   } else {
     EXPECT_EQ(at.offset % (2 * element), element);
@@ -214,7 +214,9 @@ TEST(Placement, KeepsItsAlignmentAndItsBands) {
     for (const DType dtype : {DType::kInt8, DType::kFloat32, DType::kComplex128}) {
       for (const Shape& shape : {Shape{}, Shape{0, 3}, Shape{6}, Shape{64}, Shape{3, 1, 5}}) {
         for (const int bits : {0, 1, 2, 3}) {
-          ExpectPromisesKept({dtype, shape}, {layout, (bits & 1) != 0, (bits & 2) != 0});
+          const Arrangement arrangement = {layout, (bits & 1) != 0, (bits & 2) != 0};
+          ExpectPromisesKept({dtype, shape}, arrangement, Margin::kGuard);
+          if (arrangement.cuda) ExpectPromisesKept({dtype, shape}, arrangement, Margin::kBands);
         }
       }
     }

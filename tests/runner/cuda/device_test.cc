@@ -154,6 +154,38 @@ TEST_F(CudaDeviceTest, NoMemoryAndABrokenGpuAreTheServicesFault) {
   EXPECT_THAT(runner.Run(EagerPlan("relu")), Reports("runner_error", "retire"));
 }
 
+TEST_F(CudaDeviceTest, ErrorsOfTheDriverOrTheHardwareAreTheServicesFault) {
+  for (const int error : {35, 36, 221, 222, 223, 226}) {
+    EXPECT_THAT(Start().Run(WithArgument(EagerPlan("fail_with"), error)),
+                Reports("runner_error", "retire"))
+        << error;
+  }
+  EXPECT_THAT(Start().Run(WithArgument(EagerPlan("fail_with"), cudaErrorMisalignedAddress)),
+              Reports("device_error", "retire"));
+}
+
+TEST_F(CudaDeviceTest, AFenceLiesWhereTheArenaHasAGuardPage) {
+  wire::Plan plan = EagerPlan("writes_past_end");
+  EXPECT_THAT(Start().Run(plan), IsClean());
+  plan.set_gpu_memory(wire::Plan::GPU_MEMORY_FENCED);
+  EXPECT_TRUE(Start().Run(plan).illegal_address());
+  plan.set_entry("reads_past_end");
+  EXPECT_THAT(Start().Run(plan), IsClean());
+}
+
+TEST_F(CudaDeviceTest, FencedMemoryIsReusedAndExactMemoryIsNot) {
+  for (const auto& [memory, allocations] :
+       {std::pair{wire::Plan::GPU_MEMORY_FENCED, "skew=68 allocations=3"},
+        {wire::Plan::GPU_MEMORY_EXACT, "skew=68 allocations=5"}}) {
+    RunnerProcess runner = Start();
+    wire::Plan plan = EagerPlan("describe");
+    plan.set_gpu_memory(memory);
+    for (int i = 0; i < 2; ++i) EXPECT_THAT(runner.Run(plan), IsClean());
+    EXPECT_EQ(runner.Read(kOutput), (Floats{0, 2, 0, 4}));
+    EXPECT_THAT(runner.output().substr(runner.output().find('\n')), HasSubstr(allocations));
+  }
+}
+
 TEST_F(CudaDeviceTest, LeaksAreNamedAndPutBack) {
   for (const auto& [entry, text] : {std::pair{"change_device", "current device (1, was 0)"},
                                     {"relax_capture_mode", "capture mode"},

@@ -2,7 +2,7 @@
 set(prefix ${PROJECT_BINARY_DIR}/tests/standin)
 
 # Hidden, so that each library that links it has its own last error.
-add_library(standin_cudart STATIC runtime.cc)
+add_library(standin_cudart STATIC runtime.cc driver_api.cc)
 target_include_directories(standin_cudart PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(standin_cudart SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 set_target_properties(standin_cudart PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -29,11 +29,18 @@ target_link_libraries(standin_builtins PRIVATE assay_kernel_headers standin_cuda
 set_target_properties(standin_builtins PROPERTIES OUTPUT_NAME assay_kernels_cuda
                       LIBRARY_OUTPUT_DIRECTORY ${prefix}/lib/assay)
 
+add_library(standin_detectors MODULE detector_kernels.cc)
+target_link_libraries(standin_detectors PRIVATE assay_kernel_headers standin_cudart)
+set_target_properties(standin_detectors PROPERTIES OUTPUT_NAME assay_detectors
+                      LIBRARY_OUTPUT_DIRECTORY ${prefix}/lib/assay)
+
+configure_file(compute-sanitizer ${prefix}/tools/bin/compute-sanitizer COPYONLY)
+
 # Copies, because assayd finds its parts from its own real path.
 add_custom_target(standin_prefix ALL
   COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:assay> $<TARGET_FILE:assayd> ${prefix}/bin
   COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:assay_kernels_cpu> ${prefix}/lib/assay
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_BINARY_DIR}/include ${prefix}/include
   VERBATIM)
-add_dependencies(standin_prefix assay assayd standin_runner standin_builtins test_cuda_kernels
-                 test_cpu_kernels)
+add_dependencies(standin_prefix assay assayd standin_runner standin_builtins standin_detectors
+                 test_cuda_kernels test_cpu_kernels)

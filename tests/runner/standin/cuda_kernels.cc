@@ -1,17 +1,23 @@
 // CUDA kernels for the stand-in runtime, each of which does one thing right or wrong.
 #include <assay/kernel.h>
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <string>
 
-#include "tests/runner/kernels/test_kernel.h"
-#include "tests/runner/standin/driver.h"
+#include "tests/runner/standin/flaws.h"
 
 using assay::runner::Argument;
 using assay::runner::Relu;
 using assay::standin::Driver;
 using assay::standin::Launch;
+using assay::standin::LaunchRelu;
+using assay::standin::Load;
 
 namespace {
 
@@ -26,6 +32,7 @@ cudaStream_t OwnStream() {
 }  // namespace
 
 ASSAY_EXPORT int assay_cuda_error() { return cudaGetLastError(); }
+ASSAY_EXPORT int assay_cuda_init() { return cudaFree(nullptr); }
 
 KERNEL(relu) { Launch(StreamOf(call), Relu(call)); }
 
@@ -120,3 +127,78 @@ KERNEL(scratch) {
   });
 }
 ASSAY_EXPORT size_t scratch_workspace(const AssayCall*) { return 100; }
+
+KERNEL(fail_with) {
+  LaunchRelu(call, [error = Argument(call)](const Relu& /*relu*/) {
+    Driver::Get().Fault(static_cast<cudaError_t>(error));
+  });
+}
+
+// Takes its own launch error, so only the load can show that the host is at fault.
+ASSAY_EXPORT AssayStatus checks_its_launch(const AssayCall* call) {
+  relu_body(call);
+  return cudaGetLastError() == cudaSuccess ? ASSAY_OK : ASSAY_FAILED;
+}
+
+KERNEL(reads_before_start) {
+  LaunchRelu(call, [](const Relu& relu) { Load(relu.x - 1); });
+}
+
+KERNEL(writes_past_end) {
+  LaunchRelu(call, [](const Relu& relu) { relu.out[relu.count] = 0; });
+}
+
+KERNEL(writes_far_past_end) {
+  LaunchRelu(call, [](const Relu& relu) { relu.out[relu.count + (1 << 18)] = 0; });
+}
+
+KERNEL(reads_past_workspace) {
+  LaunchRelu(
+      call, [end = static_cast<float*>(call->workspace) + 64](const Relu& /*relu*/) { Load(end); });
+}
+ASSAY_EXPORT size_t reads_past_workspace_workspace(const AssayCall*) { return 256; }
+
+KERNEL(reads_workspace) {
+  LaunchRelu(call,
+             [start = static_cast<float*>(call->workspace)](const Relu& /*relu*/) { Load(start); });
+}
+ASSAY_EXPORT size_t reads_workspace_workspace(const AssayCall*) { return 256; }
+
+// The last of the aligned 16-byte loads that cover its input.
+KERNEL(reads_whole_vectors) {
+  LaunchRelu(call, [](const Relu& relu) { Load(relu.x + (relu.count + 3) / 4 * 4 - 1); });
+}
+
+KERNEL(capped_grid) {
+  Relu relu(call);
+  relu.count = std::min<int64_t>(relu.count, 4096 * 1024);
+  Launch(StreamOf(call), relu);
+}
+
+// Right in every launch, but not with the same bits: a zero takes either sign.
+KERNEL(varies_harmlessly) {
+  LaunchRelu(call, [](const Relu& relu) {
+    static int launches = 0;
+    std::replace(relu.out, relu.out + relu.count, 0.0F, ++launches % 2 == 0 ? 0.0F : -0.0F);
+  });
+}
+
+KERNEL(overloads_sanitizer) {
+  LaunchRelu(call, [](const Relu& /*relu*/) {
+    Driver::Get().Report("memcheck", "Internal Sanitizer Error: Errors might go undetected.");
+  });
+}
+
+// Ends only once it has been started on every GPU, so all of them are in it at one time.
+KERNEL(meets_all_gpus) {
+  LaunchRelu(call, [](const Relu& /*relu*/) {
+    const Driver& driver = Driver::Get();
+    const auto mark = [](int64_t gpu) {
+      return std::getenv("CUDA_STANDIN_CONFIG") + (".in" + std::to_string(gpu));
+    };
+    std::ofstream(mark(driver.visible[0])).put('x');
+    for (int64_t gpu = 0; gpu < driver.config.gpus; ++gpu) {
+      while (access(mark(gpu).c_str(), F_OK) != 0) usleep(1000);
+    }
+  });
+}

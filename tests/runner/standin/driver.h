@@ -2,7 +2,8 @@
 //
 // It follows the documented behaviour that the runner relies on, and takes the least helpful choice
 // that the documents allow: work runs only when something waits for it, and the host cannot touch
-// device memory. The program holds it, and kernel libraries find it there.
+// device memory. Work that touches unmapped memory ruins the context, but what cudaMalloc gives has
+// mapped neighbours. The program holds it, and kernel libraries find it there.
 #ifndef ASSAY_TESTS_RUNNER_STANDIN_DRIVER_H_
 #define ASSAY_TESTS_RUNNER_STANDIN_DRIVER_H_
 
@@ -13,6 +14,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -25,15 +27,25 @@ struct Config {
   int64_t driver_version = CUDART_VERSION;  // 0: no driver.
   int64_t gpus = 1;
   int64_t memory_bytes = int64_t{4} << 30;
+  int64_t capability = 90;
+  int64_t mig = 0;
+  int64_t exclusive_process = 0;
+  // What a library's own runtime fails with as it loads its code.
+  int64_t load_error = 0;
+  // What the documents do not promise, and a host may lack.
   int64_t can_pin = 1;
+  int64_t can_fence = 1;
+  int64_t keeps_shared_memory = 1;
+  int64_t disturbance_helps = 1;
+  int64_t sanitizer_sees = 1;
   // This GPU fails every wait with an ECC error. It is read again for each, so it may change.
   int64_t broken_gpu = -1;
 
   static Config Read();
 };
 
-// GPU n's is sixteen bytes of 0xa0 + n.
-cudaUUID_t UuidOf(int gpu);
+// GPU n's is sixteen bytes of 0xa0 + n. MIG instances are all on GPU 0, and have 0xb0 + n.
+cudaUUID_t UuidOf(int gpu, bool of_instance);
 
 }  // namespace assay::standin
 
@@ -58,8 +70,10 @@ class __attribute__((visibility("default"))) Driver {
  public:
   static Driver& Get();
 
-  // What every call that needs a context checks first: a GPU, and no sticky error.
+  // What every call checks first: a GPU, and no sticky error.
   cudaError_t Ready() const;
+  // The same, for a call that needs a context.
+  cudaError_t Enter();
 
   // The null stream is the legacy default one.
   cudaError_t Enqueue(cudaStream_t stream, Work work);
@@ -72,9 +86,18 @@ class __attribute__((visibility("default"))) Driver {
   // For work to call: it ruins the context.
   void Fault(cudaError_t error) { sticky_ = error; }
 
+  // For work to call: what compute-sanitizer would see of it.
+  void Read(const void* memory, size_t bytes);
+  void Report(std::string_view tool, const char* text) const;
+  // For work with a race to call. True if the race goes the wrong way this time.
+  bool LosesRace();
+
   cudaError_t Allocate(void** memory, size_t bytes);
   cudaError_t Free(void* memory);
+  cudaError_t Map(std::byte* memory, size_t bytes);
+  cudaError_t Unmap(std::byte* memory);
   bool IsDeviceMemory(const void* memory, size_t bytes) const;
+  void MarkInitialized(const void* memory);
 
   const Config config = Config::Read();
   // The host's numbers of the GPUs that CUDA_VISIBLE_DEVICES leaves.
@@ -83,6 +106,10 @@ class __attribute__((visibility("default"))) Driver {
   cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
   std::set<cudaStream_t> streams;
   std::map<const std::byte*, size_t> pinned;
+  // What a kernel finds in each byte of the shared memory that it has not written.
+  uint8_t shared_memory = 0;
+  // Until the next wait for the whole device.
+  bool disturbed = false;
 
   // For tests to look at.
   int allocations_made = 0;
@@ -93,13 +120,20 @@ class __attribute__((visibility("default"))) Driver {
   Driver();
 
   cudaError_t Invalidate(bool blocking_only, cudaError_t error);
+  void Expose(int protection) const;
+  void RunCatchingFaults(const Work& work);
 
+  bool has_context_ = false;
+  int races_ = 0;
   cudaError_t sticky_ = cudaSuccess;
   std::vector<std::pair<cudaStream_t, Work>> pending_;
   std::byte* heap_;
   size_t heap_used_ = 0;
   size_t bytes_in_use_ = 0;
   std::map<const std::byte*, size_t> allocations_;
+  // The allocations that lie outside the heap, and those that something was copied to.
+  std::map<std::byte*, size_t> mapped_;
+  std::set<const std::byte*> initialized_;
 };
 
 // The range that holds `address`, if any.

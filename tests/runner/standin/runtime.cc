@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -19,7 +20,7 @@ thread_local cudaError_t last_error = cudaSuccess;
 // Runs the body of an API call that needs a context.
 template <typename Body>
 cudaError_t Api(Body body) {
-  cudaError_t error = Driver::Get().Ready();
+  cudaError_t error = Driver::Get().Enter();
   if (error == cudaSuccess) error = body(Driver::Get());
   if (error != cudaSuccess) last_error = error;
   return error;
@@ -34,11 +35,26 @@ cudaError_t SureApi(Body body) {
   });
 }
 
+// The same, for one that makes no context.
+template <typename Body>
+cudaError_t Query(Body body) {
+  const cudaError_t error = Driver::Get().Ready();
+  return error == cudaSuccess ? body(Driver::Get()) : error;
+}
+
+// With lazy loading a library's code loads at its first launch, and otherwise at its first call.
+cudaError_t LoadCode(const Driver& driver, bool launching) {
+  const char* loading = std::getenv("CUDA_MODULE_LOADING");
+  const bool eager = loading != nullptr && std::strcmp(loading, "EAGER") == 0;
+  return eager || launching ? static_cast<cudaError_t>(driver.config.load_error) : cudaSuccess;
+}
+
 }  // namespace
 
 void assay::standin::Launch(cudaStream_t stream, Work work, dim3 grid) {
   Api([&](Driver& driver) {
     if (grid.x == 0 || grid.y > 65535 || grid.z > 65535) return cudaErrorInvalidConfiguration;
+    if (const cudaError_t error = LoadCode(driver, /*launching=*/true)) return error;
     return driver.Enqueue(stream, std::move(work));
   });
 }
@@ -54,6 +70,7 @@ cudaError_t cudaGetLastError() {
 const char* cudaGetErrorName(cudaError_t error) {
 #define NAME(name) \
   if (error == (name)) return #name
+  NAME(cudaErrorDevicesUnavailable);
   NAME(cudaErrorECCUncorrectable);
   NAME(cudaErrorIllegalAddress);
   NAME(cudaErrorInvalidConfiguration);
@@ -61,9 +78,11 @@ const char* cudaGetErrorName(cudaError_t error) {
   NAME(cudaErrorInvalidValue);
   NAME(cudaErrorLaunchFailure);
   NAME(cudaErrorMemoryAllocation);
+  NAME(cudaErrorNotSupported);
   NAME(cudaErrorStreamCaptureImplicit);
   NAME(cudaErrorStreamCaptureInvalidated);
   NAME(cudaErrorStreamCaptureUnsupported);
+  NAME(cudaErrorUnsupportedPtxVersion);
 #undef NAME
   return "unrecognized error code";
 }
@@ -76,24 +95,38 @@ cudaError_t cudaDriverGetVersion(int* version) {
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return SureApi([&](Driver& driver) { *count = static_cast<int>(driver.visible.size()); });
+  return Query([&](Driver& driver) {
+    *count = static_cast<int>(driver.visible.size());
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  return SureApi([&](Driver& driver) {
+  return Query([&](Driver& driver) {
+    const bool mig = driver.config.mig != 0;
+    const int card = mig ? 0 : driver.visible.at(device);
     *properties = {};
-    std::strcpy(properties->name, "Stand-in GPU");
-    properties->uuid = assay::standin::UuidOf(driver.visible.at(device));
-    properties->pciBusID = 0x3b + driver.visible.at(device);
-    properties->major = 9;
+    std::strcpy(properties->name, mig ? "Stand-in GPU MIG 1g.10gb" : "Stand-in GPU");
+    properties->uuid = assay::standin::UuidOf(card, /*of_instance=*/false);
+    properties->pciBusID = 0x3b + card;
+    properties->major = static_cast<int>(driver.config.capability / 10);
+    properties->minor = static_cast<int>(driver.config.capability % 10);
     properties->totalGlobalMem = driver.config.memory_bytes;
+    return cudaSuccess;
   });
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
-  return Api([&](Driver&) {
-    *value = 1 << 18;
-    return attribute == cudaDevAttrL2CacheSize ? cudaSuccess : cudaErrorInvalidValue;
+  return Query([&](Driver& driver) {
+    if (attribute == cudaDevAttrL2CacheSize) {
+      *value = 1 << 18;
+    } else if (attribute == cudaDevAttrComputeMode) {
+      *value = driver.config.exclusive_process != 0 ? cudaComputeModeExclusiveProcess
+                                                    : cudaComputeModeDefault;
+    } else {
+      return cudaErrorInvalidValue;
+    }
+    return cudaSuccess;
   });
 }
 
@@ -121,6 +154,8 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
 }
 
 cudaError_t cudaFree(void* memory) {
+  if (memory == nullptr)
+    return Api([](Driver& driver) { return LoadCode(driver, /*launching=*/false); });
   const cudaError_t waited = cudaDeviceSynchronize();
   return waited == cudaSuccess ? Api([&](Driver& driver) { return driver.Free(memory); }) : waited;
 }
@@ -155,6 +190,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
     const auto* host = static_cast<const std::byte*>(kind == cudaMemcpyHostToDevice ? from : to);
     const auto* pinned = RangeAt(driver.pinned, host);
     if (pinned != RangeAt(driver.pinned, host + bytes - 1)) return cudaErrorInvalidValue;
+    driver.MarkInitialized(to);
     if (pinned != nullptr) ++driver.pinned_copies;
     return driver.Enqueue(stream, [=] { std::memcpy(to, from, bytes); });
   });
@@ -163,6 +199,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t stream) {
   return Api([&](Driver& driver) {
     if (!driver.IsDeviceMemory(to, bytes)) return cudaErrorInvalidValue;
+    driver.MarkInitialized(to);
     driver.largest_fill = std::max(driver.largest_fill, bytes);
     return driver.Enqueue(stream, [=] { std::memset(to, byte, bytes); });
   });

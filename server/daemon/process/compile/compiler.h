@@ -30,6 +30,7 @@ class Compiler {
   Compiler(CompilerOptions options, const Launcher& launcher);
 
   const Toolchain& toolchain() const { return options_.target.toolchain; }
+  const GpuTargets& gpu_targets() const { return options_.target.gpus; }
   const KernelCache& cache() const { return cache_; }
 
   // For valid code with sources. INVALID_ARGUMENT carries the diagnostics; they and the warnings

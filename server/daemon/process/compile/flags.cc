@@ -124,8 +124,13 @@ class FlagSorter {
       return std::ranges::all_of(*parts, [this](const auto& part) { return AddForHost(part); });
     }
     if (cuda_ && IsForNvcc(flag)) {
-      sorted.nvcc.push_back(flag);
-      if (FitsAny(flag, kArchitectureFlags)) sorted.architectures.push_back(flag);
+      if (!FitsAny(flag, kArchitectureFlags)) {
+        sorted.nvcc.push_back(flag);
+      } else if (flag.ends_with("=native")) {
+        sorted.native_architecture = true;
+      } else {
+        sorted.architectures.push_back(flag);
+      }
       return true;
     }
     return AddForHost(flag);

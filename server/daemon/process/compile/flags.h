@@ -17,8 +17,10 @@ struct CompilerFlags {
   std::vector<std::string> nvcc;
   // For the host's linker. No -ffast-math: linked in, it sets flush-to-zero as the library loads.
   std::vector<std::string> link;
-  // The part of `nvcc` that names GPU architectures.
+  // The flags of nvcc that name GPU architectures.
   std::vector<std::string> architectures;
+  // `-arch=native`, which is not passed on: a compiler sees no GPU, and would pick its oldest.
+  bool native_architecture = false;
   // A header with the defines that nvcc would split at commas or hand to a shell.
   std::string defines_header;
 };

@@ -10,14 +10,12 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// With no GPU the code is compiled only for its errors, so for a card that has most features.
-constexpr int kDefaultCapability = 90;
-
 // Weak, so that a kernel may have its own.
-constexpr char kCudaErrorSource[] = R"(extern "C" int cudaGetLastError();
-extern "C" __attribute__((weak, visibility("default"))) int assay_cuda_error() {
-  return cudaGetLastError();
-}
+constexpr char kCudaRuntimeSource[] = R"(extern "C" int cudaFree(void*);
+extern "C" int cudaGetLastError();
+#define EXPORT extern "C" __attribute__((weak, visibility("default")))
+EXPORT int assay_cuda_init() { return cudaFree(nullptr); }
+EXPORT int assay_cuda_error() { return cudaGetLastError(); }
 )";
 
 Words& operator+=(Words& words, const Words& more) {
@@ -46,8 +44,8 @@ class RecipeWriter {
       AddObject(std::move(command), kSourceFolder + source.path());
     }
     if (cuda_) {
-      recipe_.generated["cuda_error.cc"] = kCudaErrorSource;
-      AddObject({tools_.cxx.path, "-fPIC"}, "cuda_error.cc");
+      recipe_.generated["cuda_runtime.cc"] = kCudaRuntimeSource;
+      AddObject({tools_.cxx.path, "-fPIC"}, "cuda_runtime.cc");
     }
     recipe_.link = Link();
     return std::move(recipe_);
@@ -82,20 +80,17 @@ class RecipeWriter {
     Words words = {(is_c ? tools_.cc : tools_.cxx).path, is_c ? "-std=gnu17" : "-std=c++20"};
     words += {"-O2", "-g1", "-fPIC", "-pthread", "-fno-semantic-interposition"};
     words += {fmt::format("-fmacro-prefix-map={}=", kSourceFolder)};
-    if (cuda_) words += {"-I" + (tools_.cuda_root / "include").string()};
+    if (cuda_) {
+      for (const std::filesystem::path& folder : tools_.CudaIncludes())
+        words += {"-I" + folder.string()};
+    }
     words += is_c ? flags_.c : flags_.cxx;
     return words += HostSanitizers();
   }
 
   Words Architectures() const {
-    if (!flags_.architectures.empty()) return {};
-    std::set<int> capabilities(target_.compute_capabilities.begin(),
-                               target_.compute_capabilities.end());
-    if (capabilities.empty()) capabilities = {kDefaultCapability};
-    Words words;
-    for (const int capability : capabilities) {
-      words.push_back(fmt::format("-gencode=arch=compute_{0},code=sm_{0}", capability));
-    }
+    Words words = flags_.architectures;
+    if (words.empty() || flags_.native_architecture) words += target_.gpus.flags;
     return words;
   }
 
@@ -120,7 +115,6 @@ class RecipeWriter {
     Words linker = {"--no-undefined", "-Bsymbolic-functions"};
     if (cuda_) {
       words += Architectures();
-      words += flags_.architectures;
       for (const std::string& flag : flags_.link) words.push_back("-Xcompiler=" + flag);
       for (const char* name : {"lib64", "lib"}) {
         const std::string folder = tools_.cuda_root / name;

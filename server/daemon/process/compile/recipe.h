@@ -8,6 +8,7 @@
 
 #include "assay/v1/suite.pb.h"
 #include "base/status.h"
+#include "server/daemon/process/compile/gpu_targets.h"
 #include "server/daemon/process/compile/toolchain.h"
 
 namespace assay::daemon {
@@ -20,8 +21,7 @@ struct CompileTarget {
   Toolchain toolchain;
   // Holds assay/kernel.h.
   std::filesystem::path include_dir;
-  // Of the host's GPUs, such as 90.
-  std::vector<int> compute_capabilities;
+  GpuTargets gpus;
 };
 
 struct Recipe {

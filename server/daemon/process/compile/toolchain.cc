@@ -16,20 +16,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The first line of a tool's answer that contains `word`.
-std::string AskTool(const fs::path& tool, const std::string& question, const char* word) {
-  if (tool.empty()) return "";
+// The lines of a tool's answer that contain `word`.
+std::vector<std::string> AnswerLines(const fs::path& tool, const std::string& question,
+                                     const char* word) {
   const Launcher launcher({.sandbox = false});
-  for (int attempt = 0; attempt < 2; ++attempt) {  // It may have been killed.
+  std::vector<std::string> lines;
+  // Twice, since it may have been killed.
+  for (int attempt = 0; attempt < 2 && !tool.empty() && lines.empty(); ++attempt) {
     const auto process = launcher.Start({.command = {.argv = {tool, question}}});
     if (!process.ok()) continue;
     const absl::StatusOr<Completion> done = Complete(**process, Seconds(30), 4096, {});
     if (!done.ok() || !done->exit.ok()) continue;
     for (const absl::string_view line : absl::StrSplit(done->output, '\n')) {
-      if (absl::StrContains(line, word)) return Printable({line.data(), line.size()});
+      if (absl::StrContains(line, word)) lines.push_back(Printable({line.data(), line.size()}));
     }
   }
-  return "";
+  return lines;
+}
+
+// The first of those.
+std::string AskTool(const fs::path& tool, const std::string& question, const char* word) {
+  const std::vector<std::string> lines = AnswerLines(tool, question, word);
+  return lines.empty() ? "" : lines[0];
 }
 
 // Past links, but not into a wrapper such as ccache, which goes by the name that it is called by.
@@ -50,7 +58,8 @@ fs::path FindCompiler(const char* name) {
 }  // namespace
 
 std::vector<fs::path> Toolchain::Folders() const {
-  std::vector<fs::path> folders;
+  // Debian's and Ubuntu's own nvcc reaches its settings through a link to this.
+  std::vector<fs::path> folders = {"/etc/nvcc.profile"};
   for (const fs::path& tool : {cc.path, cxx.path, nvcc.path, compute_sanitizer}) {
     if (tool.empty()) continue;
     // Never the whole root, which may be a home folder.
@@ -65,9 +74,33 @@ std::vector<fs::path> Toolchain::Folders() const {
   return folders;
 }
 
-std::vector<std::string> Toolchain::ComputeSanitizerCommand() const {
-  // A refused call is for the runner or the test to judge.
-  return {compute_sanitizer, "--tool=memcheck", "--report-api-errors=no", "--error-exitcode=86"};
+std::vector<fs::path> Toolchain::CudaIncludes() const {
+  // conda-forge has them only under targets/. From CUDA 13 on, CUB and libcu++ are in cccl/.
+  std::vector<fs::path> roots = {cuda_root};
+  std::error_code error;
+  for (const char* target : {"x86_64-linux", "sbsa-linux"}) {
+    if (fs::exists(cuda_root / "targets" / target, error))
+      roots.push_back(cuda_root / "targets" / target);
+  }
+  std::vector<fs::path> folders;
+  for (const fs::path& root : roots)
+    folders.insert(folders.end(), {root / "include", root / "include/cccl"});
+  return folders;
+}
+
+std::vector<std::string> Toolchain::ComputeSanitizerCommand(std::string_view tool) const {
+  std::vector<std::string> words = {compute_sanitizer, fmt::format("--tool={}", tool),
+                                    "--error-exitcode=86"};
+  if (tool == "memcheck") {
+    // A refused call is for the runner or the test to judge. The padding keeps an access past one
+    // allocation from landing in the next.
+    words.insert(words.end(), {"--report-api-errors=no", "--padding=4096"});
+  }
+  // Its warnings are about races that a warp's lockstep may rule out.
+  if (tool == "racecheck") words.emplace_back("--racecheck-detect-level=error");
+  // The runner itself copies back outputs that may be unwritten.
+  if (tool == "initcheck") words.emplace_back("--check-api-memory-access=no");
+  return words;
 }
 
 Toolchain FindToolchain() {
@@ -89,6 +122,8 @@ Toolchain FindToolchain() {
 
 Toolchain AskToolchain(Toolchain toolchain) {
   auto nvcc = std::async(std::launch::async, AskTool, toolchain.nvcc.path, "--version", "release");
+  auto codes =
+      std::async(std::launch::async, AnswerLines, toolchain.nvcc.path, "--list-gpu-code", "sm_");
   auto cc = std::async(std::launch::async, AskTool, toolchain.cc.path, "--version", "");
   toolchain.cxx.version = AskTool(toolchain.cxx.path, "--version", "");
   utsname system{};
@@ -100,6 +135,9 @@ Toolchain AskToolchain(Toolchain toolchain) {
   toolchain.asan_runtime =
       fs::canonical(AskTool(toolchain.cxx.path, "-print-file-name=" + runtime, "/"), error);
   toolchain.nvcc.version = nvcc.get();
+  for (const std::string& code : codes.get()) {
+    toolchain.cuda_architectures.insert(std::atoi(code.c_str() + code.find('_') + 1));
+  }
   toolchain.cc.version = cc.get();
   return toolchain;
 }

@@ -41,6 +41,12 @@ bool Devices::Claim::Hold(const std::stop_token& stop, const std::function<void(
   return first;
 }
 
+bool Devices::Claim::KeepsOthersWaiting() const {
+  if (gpu_ == nullptr) return false;
+  const std::lock_guard lock(devices_.mutex_);
+  return gpu_->line.size() > 1 || gpu_->takers > 0;
+}
+
 void Devices::Claim::Suspect() {
   if (gpu_ == nullptr) return;
   const std::lock_guard lock(devices_.mutex_);
@@ -71,28 +77,44 @@ std::vector<DeviceHealth> Devices::Health() const {
   return health;
 }
 
+harness::GpuSet Devices::InService() const {
+  harness::GpuSet in_service;
+  if (gpus_.empty()) return in_service;
+  const std::lock_guard lock(mutex_);
+  for (size_t i = 0; i < gpus_.size(); ++i) in_service[i] = gpus_[i].problem.empty();
+  return in_service;
+}
+
 absl::StatusOr<std::unique_ptr<Devices::Claim>> Devices::Take(std::string_view device,
-                                                              const std::stop_token& stop) {
+                                                              const std::stop_token& stop,
+                                                              std::optional<int> preferred) {
   if (device == "cpu") return std::make_unique<Claim>(*this, nullptr);
   if (const std::string why = WhyMissing(device); !why.empty()) return Unavailable("{}", why);
   Gpu* best = nullptr;
   const Gpu* broken = nullptr;
   const auto settled = [&] {
     bool any_in_service = false;
+    const bool has_preferred = device == "cuda" && preferred && gpus_[*preferred].problem.empty();
+    const std::string_view wanted =
+        has_preferred ? std::string_view(gpus_[*preferred].name) : device;
     for (Gpu& gpu : gpus_) {
-      if (device != "cuda" && device != gpu.name) continue;
+      if (wanted != "cuda" && wanted != gpu.name) continue;
       if (!gpu.problem.empty()) {
         broken = &gpu;
         continue;
       }
       any_in_service = true;
-      if (!gpu.suspect && gpu.claims < (best != nullptr ? best->claims : kClaimsPerGpu))
-        best = &gpu;
+      if (gpu.suspect || gpu.claims >= (gpu.access.exclusive_process ? 1 : kClaimsPerGpu)) continue;
+      if (best == nullptr || gpu.claims < best->claims) best = &gpu;
     }
     return best != nullptr || !any_in_service;
   };
   std::unique_lock lock(mutex_);
-  if (!changed_.wait(lock, stop, settled)) return Cancelled("stopped");
+  const auto named = std::ranges::find(gpus_, device, &Gpu::name);
+  if (named != gpus_.end()) ++named->takers;
+  const bool in_time = changed_.wait(lock, stop, settled);
+  if (named != gpus_.end()) --named->takers;
+  if (!in_time) return Cancelled("stopped");
   if (best == nullptr)
     return Unavailable("{} is out of service: {}", broken->name, broken->problem);
   ++best->claims;

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@
 
 #include "server/daemon/process/pool/events.h"
 #include "server/daemon/process/spawn/launcher.h"
+#include "server/harness/work/gpu_need.h"
 
 namespace assay::daemon {
 
@@ -56,6 +58,8 @@ class Devices {
 
     // Calls `work` with a GPU to itself, first come first served. False if it was stopped first.
     bool Hold(const std::stop_token& stop, const std::function<void()>& work);
+    // Whether another claim is in line behind this one's hold, or anyone waits to make a claim.
+    bool KeepsOthersWaiting() const;
     // After a fault of the service: the GPU takes no new claim until it has passed a probe.
     void Suspect();
 
@@ -70,14 +74,20 @@ class Devices {
   std::string WhyMissing(std::string_view device) const;
   std::vector<DeviceHealth> Health() const;
 
-  // "cuda" is the least busy GPU in service. UNAVAILABLE if there is none.
-  absl::StatusOr<std::unique_ptr<Claim>> Take(std::string_view device, const std::stop_token& stop);
+  harness::GpuSet InService() const;
+
+  // "cuda" is GPU `preferred` while that is in service, and otherwise the least busy one that is.
+  // UNAVAILABLE if there is none.
+  absl::StatusOr<std::unique_ptr<Claim>> Take(std::string_view device, const std::stop_token& stop,
+                                              std::optional<int> preferred = {});
 
  private:
   struct Gpu {
     std::string name;
     GpuAccess access;
     int claims = 0;
+    // The calls of `Take` that wait for this GPU and no other.
+    int takers = 0;
     // The first holds the GPU.
     std::deque<const Claim*> line = {};
     bool suspect = false;

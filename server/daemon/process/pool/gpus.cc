@@ -1,12 +1,15 @@
 #include "server/daemon/process/pool/gpus.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 
 #include <array>
 #include <cstdlib>
 
 #include "base/dtype.h"
 #include "base/text.h"
+#include "server/harness/work/gpu_need.h"
 
 namespace assay::daemon {
 namespace {
@@ -31,24 +34,44 @@ std::string DeviceNode(const wire::Hello::Gpu& gpu) {
   return nodes.size() == 1 ? nodes[0] : "";
 }
 
-absl::StatusOr<wire::Hello> ListGpus(const std::filesystem::path& runner) {
+absl::StatusOr<wire::Hello> AskRunner(const std::filesystem::path& runner, const Variables& env) {
   const Launcher launcher({.sandbox = false});
   ASSAY_ASSIGN_OR_RETURN(const auto arena, harness::Arena::Create());
-  const Launch launch{.command = {.argv = {runner, "--list-gpus"}}, .all_gpus = true};
+  const Launch launch{.command = {.argv = {runner, "--list-gpus"}, .env = env}, .all_gpus = true};
   ASSAY_ASSIGN_OR_RETURN(const auto process,
                          RunnerProcess::Start(launcher, launch, arena->fd(), {}));
   return process->hello();
 }
 
+absl::StatusOr<wire::Hello> ListVisible(const std::filesystem::path& runner, const Variables& env) {
+  const absl::StatusOr<wire::Hello> hello = AskRunner(runner, env);
+  return absl::IsUnavailable(hello.status()) ? AskRunner(runner, env)
+                                             : hello;  // It may have been killed.
+}
+
+// A process may see only the first of several MIG instances, so each is asked for by itself.
+absl::StatusOr<wire::Hello> ListGpus(const std::filesystem::path& runner) {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (visible == nullptr || !absl::StrContains(visible, "MIG-")) return ListVisible(runner, {});
+  wire::Hello all;
+  for (const absl::string_view name : absl::StrSplit(visible, ',', absl::SkipEmpty())) {
+    const auto one = ListVisible(runner, {{"CUDA_VISIBLE_DEVICES", std::string(name)}});
+    ASSAY_RETURN_IF_ERROR(WithContext(one.status(), std::string(name)));
+    all.MergeFrom(*one);
+  }
+  return all;
+}
+
 }  // namespace
 
 GpuInventory FindGpus(const std::filesystem::path& runner) {
-  absl::StatusOr<wire::Hello> hello = ListGpus(runner);
-  if (absl::IsUnavailable(hello.status())) hello = ListGpus(runner);  // It may have been killed.
+  const absl::StatusOr<wire::Hello> hello = ListGpus(runner);
   GpuInventory inventory;
   inventory.found = hello.value_or(wire::Hello());
+  while (inventory.found.gpus_size() > harness::kMostGpus)
+    inventory.found.mutable_gpus()->RemoveLast();
   for (const wire::Hello::Gpu& gpu : inventory.found.gpus()) {
-    inventory.access.push_back({gpu.uuid(), DeviceNode(gpu)});
+    inventory.access.push_back({gpu.uuid(), DeviceNode(gpu), gpu.exclusive_process()});
   }
   inventory.driver_version = ReadFile("/sys/module/nvidia/version", 256).value_or("");
   absl::StripAsciiWhitespace(&inventory.driver_version);

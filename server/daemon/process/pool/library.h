@@ -20,6 +20,8 @@ struct Library {
   // A command that the runner runs under, such as compute-sanitizer.
   std::vector<std::string> wrapper = {};
   Variables env = {};
+  // Its kernels are meant to fail, so the metrics do not count its runners as replaced.
+  bool fails_on_purpose = false;
 };
 
 }  // namespace assay::daemon

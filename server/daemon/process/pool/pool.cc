@@ -55,7 +55,7 @@ class Pool::Leased : public harness::Runner {
                                   const std::stop_token& stop) override {
     if (claim_ == nullptr) return FailedPrecondition("this runner has failed already");
     absl::StatusOr<Observation> observation = LoadAndRun(plan, timeout, stop);
-    if (warm_->process->ended()) {
+    if (warm_->process->ended() && !library_.fails_on_purpose) {
       pool_.events_.RunnerReplaced(device(), ReplacementCause(observation));
     }
     if (!observation.ok() && !absl::IsCancelled(observation.status())) {
@@ -138,13 +138,16 @@ Pool::Pool(PoolOptions options, const Launcher& launcher, ExecutorEvents& events
 
 absl::StatusOr<std::unique_ptr<harness::Runner>> Pool::Lease(const Library& library,
                                                              std::string_view device,
-                                                             const std::stop_token& stop) {
-  ASSAY_ASSIGN_OR_RETURN(std::unique_ptr<Devices::Claim> claim, devices_.Take(device, stop));
+                                                             const std::stop_token& stop,
+                                                             std::optional<int> preferred_gpu) {
+  ASSAY_ASSIGN_OR_RETURN(std::unique_ptr<Devices::Claim> claim,
+                         devices_.Take(device, stop, preferred_gpu));
   std::unique_ptr<Warm> warm;
   while ((warm = TakeIdle(library.key, claim->name())) != nullptr && !warm->process->Quiet()) {
     events_.RunnerReplaced(claim->name(), "lost");
   }
   if (warm == nullptr) {
+    MakeWayOn(claim->gpu());
     warm = std::make_unique<Warm>(Warm{library.key, claim->name(), claim->gpu()});
     ASSAY_ASSIGN_OR_RETURN(warm->arena, harness::Arena::Create());
     if (absl::Status status = StartProcess(library, *warm, stop); !status.ok()) {
@@ -153,6 +156,18 @@ absl::StatusOr<std::unique_ptr<harness::Runner>> Pool::Lease(const Library& libr
     }
   }
   return std::make_unique<Leased>(*this, library, std::move(claim), std::move(warm));
+}
+
+absl::StatusOr<std::unique_ptr<Devices::Claim>> Pool::ClaimForProgram(
+    std::string_view device, const std::stop_token& stop, std::optional<int> preferred_gpu) {
+  ASSAY_ASSIGN_OR_RETURN(auto claim, devices_.Take(device, stop, preferred_gpu));
+  MakeWayOn(claim->gpu());
+  return claim;
+}
+
+void Pool::MakeWayOn(const GpuAccess* gpu) {
+  if (gpu == nullptr || !gpu->exclusive_process) return;
+  Evict([&](const Warm& idle) { return idle.gpu == gpu; });
 }
 
 absl::Status Pool::StartProcess(const Library& library, Warm& warm,
@@ -199,7 +214,7 @@ void Pool::GiveBack(std::unique_ptr<Warm> warm) {
   int on_this_gpu = 0;
   int64_t bytes = 0;
   const auto past_a_bound = [&](const Warm& idle) {
-    if (gpu != nullptr && idle.gpu == gpu && ++on_this_gpu > Devices::kClaimsPerGpu) return true;
+    if (gpu != nullptr && idle.gpu == gpu && ++on_this_gpu > kMostIdlePerGpu) return true;
     const int64_t capacity = idle.arena->capacity();
     if (count > 0 && capacity > kSmallArenaBytes && bytes + capacity > kMostIdleBytes) return true;
     bytes += capacity;

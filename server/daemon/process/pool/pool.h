@@ -30,6 +30,9 @@ struct PoolOptions {
 // Safe to use from several threads. It must outlive its leases.
 class Pool {
  public:
+  // One for the ordinary launch, and one for each tool of compute-sanitizer.
+  static constexpr int kMostIdlePerGpu = 5;
+
   Pool(PoolOptions options, const Launcher& launcher, ExecutorEvents& events);
 
   Devices& devices() { return devices_; }
@@ -38,7 +41,12 @@ class Pool {
   // or a new one. `library` must outlive the lease.
   absl::StatusOr<std::unique_ptr<harness::Runner>> Lease(const Library& library,
                                                          std::string_view device,
-                                                         const std::stop_token& stop);
+                                                         const std::stop_token& stop,
+                                                         std::optional<int> preferred_gpu = {});
+
+  // As `Devices::Take`, for a process that is not a runner.
+  absl::StatusOr<std::unique_ptr<Devices::Claim>> ClaimForProgram(
+      std::string_view device, const std::stop_token& stop, std::optional<int> preferred_gpu = {});
 
  private:
   class Leased;
@@ -61,6 +69,8 @@ class Pool {
   void GiveBack(std::unique_ptr<Warm> warm);
   // Visits the idle runners from the newest on, and ends those that `unwanted` picks.
   void Evict(const std::function<bool(Warm&)>& unwanted);
+  // On a GPU that allows one process, an idle runner would keep a new one from starting.
+  void MakeWayOn(const GpuAccess* gpu);
   void Tidy(const std::stop_token& stop);
   absl::Status Probe(const GpuAccess& gpu, const std::stop_token& stop);
 

@@ -77,19 +77,4 @@ absl::Status ObserveExit(const Exit& exit, harness::Observation& observation) {
   return absl::OkStatus();
 }
 
-std::string_view SanitizerFinding(std::string_view output) {
-  // Each with how much of it to leave out. The last are compute-sanitizer's.
-  constexpr std::pair<std::string_view, size_t> kMarks[] = {
-      {": runtime error: ", 2},    {"SUMMARY: AddressSanitizer", 9}, {"ERROR: AddressSanitizer", 7},
-      {"========= Invalid ", 10},  {"========= Malloc/Free", 10},    {"========= Out-of-range", 10},
-      {"========= Misaligned", 10}};
-  for (const auto& [mark, skip] : kMarks) {
-    const size_t at = output.find(mark);
-    if (at == std::string_view::npos) continue;
-    const std::string_view rest = output.substr(at + skip, kMaxTextBytes);
-    return rest.substr(0, rest.find('\n'));
-  }
-  return "";
-}
-
 }  // namespace assay::daemon

@@ -30,9 +30,6 @@ class ReplyReader {
 // For a runner that ended without an answer. An error is the service's fault.
 absl::Status ObserveExit(const Exit& exit, harness::Observation& observation);
 
-// The line of `output` that sums up a sanitizer's report; empty if there is no report.
-std::string_view SanitizerFinding(std::string_view output);
-
 }  // namespace assay::daemon
 
 #endif  // ASSAY_SERVER_DAEMON_PROCESS_POOL_REPLY_H_

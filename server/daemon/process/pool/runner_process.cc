@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "server/daemon/process/pool/reply.h"
+#include "server/daemon/process/pool/sanitizer_report.h"
 
 namespace assay::daemon {
 namespace {
@@ -17,6 +18,8 @@ using harness::Observation;
 // Making a CUDA context can take many seconds on a GPU that was asleep.
 constexpr Seconds kStartTimeout(120);
 constexpr Seconds kExitTimeout(5);
+// A host on which a report takes longer misses the fault of its trial, and does without the tool.
+constexpr Seconds kReportDelay(0.005);
 
 absl::Status Blame(Observation& observation, Observation::Ending ending, std::string cause) {
   observation.reply.Clear();
@@ -85,6 +88,17 @@ std::optional<Exit> RunnerProcess::AwaitExit(const std::stop_token& stop) {
   return event == Event::kExited ? std::optional(exit) : std::nullopt;
 }
 
+void RunnerProcess::AwaitSanitizer(bool device_failed, const std::stop_token& stop) {
+  if (device_failed) {
+    socket_.Close();
+    AwaitExit(stop);
+  } else if (hello_.gpus_size() > 0) {
+    const auto deadline = DeadlineIn(kReportDelay);
+    while (process_->Wait(deadline, stop, sink_) == Event::kOutput) {
+    }
+  }
+}
+
 uint64_t RunnerProcess::NextPlanId() {
   const size_t index = plan_count_++ % plan_ids_.size();
   // A request of up to 256 bytes is never cut short.
@@ -134,11 +148,7 @@ absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Plan& plan, Seconds ti
   const wire::Reply& reply = observation.reply;
   const bool replied = status.ok() && observation.ending == Observation::kReplied;
   const bool device_failed = !reply.device_error().empty();
-  if (replied && device_failed && sanitized) {
-    // compute-sanitizer reports from a process of its own, perhaps after the reply.
-    socket_.Close();
-    AwaitExit(stop);
-  }
+  if (replied && sanitized) AwaitSanitizer(device_failed, stop);
   // A process that the kernel left behind goes with the runner, so that none outlives its case.
   ended_ = !replied || reply.retire() || device_failed || !reply.load_error().empty() ||
            process_->CountProcesses() > own_processes_;
@@ -146,19 +156,24 @@ absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Plan& plan, Seconds ti
   ASSAY_RETURN_IF_ERROR(status);
 
   observation.output = output_.Take();
-  const std::string_view finding = sanitized ? SanitizerFinding(observation.output) : "";
-  if (!finding.empty()) {
-    observation.ending = Observation::kSanitizer;
-    observation.cause = Printable(finding);
-    ended_ = true;
-    process_->End([](std::string_view) {});
-  }
+  if (!sanitized) return observation;
+  const absl::Status checked = CheckSanitizerWorked(observation.output);
+  const std::string_view finding = SanitizerFinding(observation.output);
+  if (checked.ok() && finding.empty()) return observation;
+  ended_ = true;
+  process_->End([](std::string_view) {});
+  ASSAY_RETURN_IF_ERROR(checked);
+  observation.ending = Observation::kSanitizer;
+  observation.cause = Printable(finding);
   return observation;
 }
 
 bool RunnerProcess::Quiet() {
-  // Any output here would be taken for the next case's.
-  const OutputSink discard = [](std::string_view) {};
+  // Output from between two cases is neither's. But a sanitizer's late report must not be lost, so
+  // the next case gets that.
+  const OutputSink discard = [this](std::string_view text) {
+    if (!SanitizerFinding(text).empty() || !CheckSanitizerWorked(text).ok()) sink_(text);
+  };
   return !ended_ && process_->Wait({}, {}, discard, {socket_.get(), POLLIN, 0}) == Event::kDeadline;
 }
 

@@ -42,6 +42,8 @@ class RunnerProcess {
   std::optional<std::string_view> Receive();
   // Gives a runner that is on its way out a moment to go. Nothing if it had to be killed.
   std::optional<Exit> AwaitExit(const std::stop_token& stop);
+  // compute-sanitizer reports from a process of its own, perhaps after the reply.
+  void AwaitSanitizer(bool device_failed, const std::stop_token& stop);
   uint64_t NextPlanId();
 
   Fd socket_;

@@ -141,6 +141,10 @@ pid_t ForkAndExec(ExecPlan& plan) {
 
 }  // namespace
 
+Exit Exit::FromShell(int status) {
+  return status > 128 && status <= 128 + SIGSYS ? Exit{.signal = status - 128} : Exit{status};
+}
+
 bool Exit::killed() const { return signal == SIGKILL || signal == SIGTERM; }
 
 std::string Exit::Text() const {

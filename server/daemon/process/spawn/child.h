@@ -35,6 +35,9 @@ struct Exit {
   // 0 if it exited.
   int signal = 0;
 
+  // A shell gives 128 + N for a program that signal N ended.
+  static Exit FromShell(int status);
+
   bool ok() const { return status == 0 && signal == 0; }
   // The signals with which operators, supervisors and the out-of-memory killer end a process.
   bool killed() const;

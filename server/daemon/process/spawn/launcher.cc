@@ -1,6 +1,7 @@
 #include "server/daemon/process/spawn/launcher.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include <algorithm>
 
@@ -60,6 +61,23 @@ void AddSystem(Arguments& arguments, const LauncherOptions& options) {
   }
 }
 
+void AddGpu(Arguments& arguments, const GpuAccess& gpu) {
+  Add(arguments, {"--ro-bind", "/sys", "/sys"});
+  for (const char* node : {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools"}) {
+    Add(arguments, {"--dev-bind-try", node, node});
+  }
+  if (!gpu.node.empty()) Add(arguments, {"--dev-bind", gpu.node, gpu.node});
+  if (!gpu.is_mig()) return;
+  // These grant the use of MIG instances. The first three would grant control of the whole card.
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/dev/nvidia-caps", error)) {
+    const fs::path& node = entry.path();
+    const std::string name = node.filename();
+    if (name == "nvidia-cap0" || name == "nvidia-cap1" || name == "nvidia-cap2") continue;
+    Add(arguments, {"--dev-bind-try", node, node});
+  }
+}
+
 Arguments CommonArguments(const fs::path& bubblewrap, const LauncherOptions& options) {
   // No --new-session: the child has no terminal, and must stay in the group that the daemon kills.
   Arguments arguments = {bubblewrap, "--unshare-all", "--unshare-user", "--die-with-parent"};
@@ -86,9 +104,18 @@ Launcher::Launcher(LauncherOptions options)
     if (!status.ok()) {
       bubblewrap_.pop_back();
       status = TrySandbox();
+      if (status.ok())
+        weakness_ =
+            "uploaded code can make user namespaces, since preventing that needs bubblewrap 0.8 "
+            "and a writable /proc/sys";
     }
   }
   if (status.ok()) return;
+  if (absl::StrContains(status.message(), "mount proc")) {
+    status = WithContext(status,
+                         "parts of /proc are covered, as NVIDIA's container runtime does, and no "
+                         "other mount of it is whole");
+  }
   refusal_ = fmt::format(
       "this daemon takes no uploaded code, because its sandbox cannot start: {}. Its operator can "
       "mend that (see docs/sandbox.md) or pass --no-sandbox",
@@ -111,14 +138,7 @@ absl::Status Launcher::TrySandbox() const {
 Command Launcher::Confine(const Launch& launch) const {
   const Command& inner = launch.command;
   Arguments arguments = bubblewrap_;
-  if (launch.gpu != nullptr) {
-    Add(arguments, {"--ro-bind", "/sys", "/sys"});
-    for (const char* node : {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools"}) {
-      Add(arguments, {"--dev-bind-try", node, node});
-    }
-    if (!launch.gpu->node.empty())
-      Add(arguments, {"--dev-bind", launch.gpu->node, launch.gpu->node});
-  }
+  if (launch.gpu != nullptr) AddGpu(arguments, *launch.gpu);
   if (launch.fresh_folder) AddMemoryFolder(arguments, inner.folder, options_.limits);
   if (!launch.writable.empty()) Add(arguments, {"--bind", launch.writable, launch.writable});
   for (const fs::path& path : launch.readable) Add(arguments, {"--ro-bind", path, path});

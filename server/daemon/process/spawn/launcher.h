@@ -16,6 +16,10 @@ struct GpuAccess {
   std::string uuid;
   // Such as "/dev/nvidia3".
   std::string node;
+  // Its compute mode allows one process at a time.
+  bool exclusive_process = false;
+
+  bool is_mig() const { return uuid.starts_with("MIG-"); }
 };
 
 struct Launch {
@@ -53,6 +57,8 @@ class Launcher {
   bool sandboxed() const { return options_.sandbox && refusal_.empty(); }
   // Why untrusted code cannot run; empty if it can.
   const std::string& refusal() const { return refusal_; }
+  // A protection that the sandbox lacks on this host; empty if it has them all.
+  const std::string& weakness() const { return weakness_; }
   const ProcessLimits& limits() const { return options_.limits; }
   const Variables& environment() const { return environment_; }
 
@@ -67,6 +73,7 @@ class Launcher {
   // Bubblewrap, with the arguments that every sandbox has.
   std::vector<std::string> bubblewrap_;
   std::string refusal_;
+  std::string weakness_;
 };
 
 }  // namespace assay::daemon

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 
 #include "base/text.h"
 #include "server/daemon/process/spawn/capped_output.h"
@@ -77,13 +76,10 @@ void Process::ReadOutput(const OutputSink& sink) {
 }
 
 Exit Process::End(const OutputSink& sink) {
-  Exit exit = child_->End();
+  const Exit exit = child_->End();
   ReadOutput(sink);
   // Bubblewrap passes a signal on as a shell does.
-  if (sandboxed_ && exit.status > 128 && exit.status <= 128 + SIGSYS) {
-    exit = {.signal = exit.status - 128};
-  }
-  return exit;
+  return sandboxed_ && exit.signal == 0 ? Exit::FromShell(exit.status) : exit;
 }
 
 void Process::BeginCase(int64_t arena_bytes) {
