@@ -1,4 +1,3 @@
 assay_library(assay_base
   PUBLIC absl::status absl::statusor absl::strings absl::function_ref fmt::fmt Threads::Threads
-  PRIVATE OpenSSL::Crypto assay_simd)
-assay_add_subdirectories()
+  PRIVATE OpenSSL::Crypto)

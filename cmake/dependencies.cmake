@@ -33,7 +33,7 @@ function(assay_find_headers name header)
   target_include_directories(${name}::${name} INTERFACE ${${name}_INCLUDE_DIR})
 endfunction()
 assay_find_headers(dlpack dlpack/dlpack.h)
-assay_find_headers(Highway hwy/highway.h) # Without its library: see base/simd/dispatch.h.
+assay_find_headers(Highway hwy/highway.h) # Without its library: see tensor/simd/dispatch.h.
 assay_find_headers(BoostMath boost/math/special_functions/beta.hpp)
 
 find_library(xxhash_LIBRARY xxhash REQUIRED)

@@ -23,7 +23,7 @@ function(assay_generate target)
 endfunction()
 
 # The API's messages.
-assay_library(assay_proto PUBLIC assay_base protobuf::libprotobuf)
+assay_library(assay_proto PUBLIC assay_tensor protobuf::libprotobuf)
 assay_generate(assay_proto PROTOS
   assay/v1/tensor assay/v1/suite assay/v1/result assay/v1/host assay/v1/job)
 
@@ -38,7 +38,7 @@ assay_generate(assay_health PROTOS grpc/health/v1/health)
 target_link_libraries(assay_health PUBLIC protobuf::libprotobuf)
 
 # The runner's protocol.
-add_library(assay_wire STATIC runner/channel.cc)
-assay_generate(assay_wire PROTOS runner/runner)
+add_library(assay_wire STATIC wire/channel.cc)
+assay_generate(assay_wire PROTOS wire/runner)
 target_link_libraries(assay_wire PUBLIC assay_base protobuf::libprotobuf)
 assay_use_header_cache(assay_wire assay_headers)

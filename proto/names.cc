@@ -1,5 +1,6 @@
 #include "proto/names.h"
 
+#include <algorithm>
 #include <initializer_list>
 
 namespace assay {
@@ -7,6 +8,9 @@ namespace {
 
 static_assert(static_cast<int>(DType::kBool) == v1::DTYPE_BOOL &&
               static_cast<int>(DType::kComplex128) == v1::DTYPE_COMPLEX128);
+
+static_assert(std::ranges::all_of(kCheckTable,
+                                  [](const CheckRow& row) { return &RowOf(row.id) == &row; }));
 
 // Enum values count from 1.
 std::string_view Pick(int value, std::initializer_list<std::string_view> names) {
@@ -36,6 +40,18 @@ std::string_view Name(v1::Verdict verdict) {
 std::string_view Name(v1::JobState state) {
   return Pick(state,
               {"preparing", "queued", "running", "finished", "cancelled", "rejected", "aborted"});
+}
+
+DeviceId DeviceOf(const v1::KernelCode& code) {
+  return DeviceId::Parse(code.device()).value_or(DeviceId::Cpu());
+}
+
+std::vector<DeviceId> DevicesIn(const google::protobuf::RepeatedPtrField<std::string>& names) {
+  std::vector<DeviceId> devices;
+  for (const std::string& name : names) {
+    if (const auto device = DeviceId::Parse(name)) devices.push_back(*device);
+  }
+  return devices;
 }
 
 }  // namespace assay

@@ -4,9 +4,12 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "assay/v1/job.pb.h"
-#include "base/dtype.h"
+#include "proto/check_id.h"
+#include "proto/device_id.h"
+#include "tensor/dtype.h"
 
 namespace assay {
 
@@ -22,6 +25,13 @@ std::string_view Name(v1::JobState state);
 inline std::string EntryOf(const v1::KernelCode& code) {
   return code.entry().empty() ? "assay_kernel" : code.entry();
 }
+
+// For the fields of a valid spec.
+DeviceId DeviceOf(const v1::KernelCode& code);
+std::vector<DeviceId> DevicesIn(const google::protobuf::RepeatedPtrField<std::string>& names);
+
+inline bool Is(const v1::Check& check, CheckId id) { return check.name() == Name(id); }
+inline void SetName(v1::Check& check, CheckId id) { check.set_name(std::string(Name(id))); }
 
 // The two enums share their numbers. `FromProto` needs a dtype that has a name.
 inline v1::DType ToProto(DType dtype) { return static_cast<v1::DType>(dtype); }

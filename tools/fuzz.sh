@@ -29,12 +29,12 @@ compile() {
   objects+=("$unit.o")
 }
 compile suite client/suite/spelling*.cc client/suite/{yaml,read}/*.cc
-compile files client/suite/{files,code}/*.cc base/shape.cc
-compile plan server/harness/plan/*.cc
+compile files client/suite/{files,code}/*.cc tensor/shape.cc
+compile plan server/workload/spec_check.cc server/kernel_tests/plan/*.cc
 compile targets tests/fuzz/*{targets,edits,entry}.cc \
-  server/daemon/process/pool/{reply,sanitizer_report}.cc proto/runner/channel.cc
+  server/host/pool/{reply,sanitizer_report}.cc proto/wire/channel.cc
 
-mapfile -t archives < <(find build/{base,proto,server} -name 'libassay_*.a')
+mapfile -t archives < <(find build/{base,tensor,proto,server} -name 'libassay_*.a')
 read -ra libraries < <(pkg-config --libs absl_flat_hash_set absl_statusor absl_time fmt \
   libcrypto libhwy libxxhash protobuf yaml-cpp)
 clang++-19 "${sanitizers[@]}" -fsanitize=fuzzer -fuse-ld=mold -Wl,--gc-sections "${objects[@]}" \

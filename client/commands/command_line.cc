@@ -4,14 +4,14 @@
 #include <functional>
 #include <map>
 
-#include "base/dtype.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "client/commands/commands.h"
 #include "client/commands/completion.h"
-#include "client/report/outcome.h"
+#include "client/report/run_results.h"
 #include "client/report/terminal.h"
 #include "client/run/interrupts.h"
+#include "tensor/dtype.h"
 
 namespace assay::client {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "client/report/outcome.h"
+#include "client/report/run_results.h"
 #include "client/report/terminal.h"
 #include "client/suite/spellings.h"
 

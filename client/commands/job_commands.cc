@@ -137,15 +137,14 @@ absl::StatusOr<int> ShowCommand(const Flags& flags) {
   if (!flags.second.empty()) return ShowCase(found, flags.second);
   Print(JobText(found.job));
   Digest digest;
-  Outcome outcome;
-  outcome.jobs = {found.job};
+  RunResults run;
+  run.jobs = {found.job};
   ASSAY_RETURN_IF_ERROR(ForEachResult(found, [&](const v1::CaseResult& result) {
     digest.Add(result);
-    Tally(result, outcome.counts);
+    Tally(result, run.counts);
     if (flags.reports.verbose) Print(CaseLine(result));
   }));
-  Print(DigestText(digest, outcome, flags.reports.verbose) + "\n" + SummaryLine(outcome.counts) +
-        "\n");
+  Print(DigestText(digest, run, flags.reports.verbose) + "\n" + SummaryLine(run.counts) + "\n");
   return kExitPassed;
 }
 

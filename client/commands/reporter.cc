@@ -100,50 +100,50 @@ void Reporter::Add(const v1::CaseResult& result) {
   for (const auto& report : reports_) report->Add(result);
 }
 
-std::string Reporter::ExtrasText(const Outcome& outcome) const {
+std::string Reporter::ExtrasText(const RunResults& run) const {
   std::string text = timings_.empty() ? "" : "\n" + timings_.Text();
   if (dumped_ > 0) {
     text += Printable(fmt::format("\nThe tensors of {} are in {}\n", Counted(dumped_, "case"),
                                   flags_.reports.dump));
-  } else if (!flags_.reports.dump.empty() && ExitStatus(outcome) == kExitPassed) {
+  } else if (!flags_.reports.dump.empty() && ExitStatus(run) == kExitPassed) {
     text += "\nNo tensors were saved; --dump-all also saves those of cases that pass.\n";
   }
   return text;
 }
 
 // A comparison that was asked for and never made must not look green.
-void Reporter::CheckComparisons(Outcome& outcome) const {
-  if (ExitStatus(outcome) != kExitPassed) return;
+void Reporter::CheckComparisons(RunResults& run) const {
+  if (ExitStatus(run) != kExitPassed) return;
   if (!flags_.bench.against.empty() && timed_against_ == 0) {
-    outcome.AddProblem(InvalidArgument(
+    run.AddProblem(InvalidArgument(
         "--against: that kernel was timed on no case. It is for another device, or covers none"));
   }
   if (!baseline_) return;
   if (timings_.compared() == 0) {
-    outcome.AddProblem(InvalidArgument("{} timed none of these cases", flags_.bench.baseline));
-  } else if (const int64_t left = outcome.counts.passed() - timings_.compared(); left > 0) {
+    run.AddProblem(InvalidArgument("{} timed none of these cases", flags_.bench.baseline));
+  } else if (const int64_t left = run.counts.passed() - timings_.compared(); left > 0) {
     PrintNotice(fmt::format("{} passed without being compared with {}", Counted(left, "case"),
                             flags_.bench.baseline));
   }
 }
 
-int Reporter::Finish(Outcome outcome) {
-  CheckComparisons(outcome);
+int Reporter::Finish(RunResults run) {
+  CheckComparisons(run);
   for (const auto& report : reports_) {
-    const absl::Status written = report->Finish(outcome);
-    if (!written.ok()) outcome.AddProblem(DataLoss("a report is not whole: {}", Message(written)));
+    const absl::Status written = report->Finish(run);
+    if (!written.ok()) run.AddProblem(DataLoss("a report is not whole: {}", Message(written)));
   }
-  const bool started = Total(outcome.counts) > 0 || outcome.problems.empty();
+  const bool started = Total(run.counts) > 0 || run.problems.empty();
   if (started) {
-    Print((announced_ > 0 ? "\n" : "") + DigestText(digest_, outcome, flags_.reports.verbose) +
-          ExtrasText(outcome));
+    Print((announced_ > 0 ? "\n" : "") + DigestText(digest_, run, flags_.reports.verbose) +
+          ExtrasText(run));
   }
-  for (const absl::Status& problem : outcome.problems) {
+  for (const absl::Status& problem : run.problems) {
     PrintNotice(Message(problem) + (absl::IsUnavailable(problem) ? "\n" + hosts_.Log() : ""));
   }
-  if (started) Print(ClosingText(outcome, !hosts_.is_private()));
+  if (started) Print(ClosingText(run, !hosts_.is_private()));
   EndProgress();
-  return ExitStatus(outcome);
+  return ExitStatus(run);
 }
 
 }  // namespace assay::client

@@ -25,7 +25,7 @@ class Reporter {
   Observer observer();
 
   // Returns the exit status.
-  int Finish(Outcome outcome);
+  int Finish(RunResults run);
 
  private:
   Reporter(const Flags& flags, const Hosts& hosts) : flags_(flags), hosts_(hosts) {}
@@ -33,8 +33,8 @@ class Reporter {
   absl::Status OpenReports();
   absl::Status Prepare(Connection& host, v1::CaseResult& result);
   void Add(const v1::CaseResult& result);
-  void CheckComparisons(Outcome& outcome) const;
-  std::string ExtrasText(const Outcome& outcome) const;
+  void CheckComparisons(RunResults& run) const;
+  std::string ExtrasText(const RunResults& run) const;
 
   const Flags& flags_;
   const Hosts& hosts_;

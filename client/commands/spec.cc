@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/text.h"
-#include "client/report/outcome.h"
+#include "client/report/run_results.h"
 #include "client/report/terminal.h"
 #include "client/suite/spellings.h"
 

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "assay/v1/service.grpc.pb.h"
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/no_room.h"
 #include "proto/verdicts.h"
@@ -20,7 +21,6 @@
 namespace assay::client {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Stub = v1::Assay::Stub;
 
 constexpr int64_t kChunkBytes = 1 << 20;

@@ -13,12 +13,12 @@
 #include <vector>
 
 #include "assay/v1/job.pb.h"
+#include "base/clock.h"
 #include "client/connection/endpoint.h"
 #include "client/suite/suite_loader.h"
 
 namespace assay::client {
 
-using Seconds = std::chrono::duration<double>;
 using Results = google::protobuf::RepeatedPtrField<v1::CaseResult>;
 
 struct ConnectionOptions {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "client/report/format.h"
+#include "proto/names.h"
 
 namespace assay::client {
 namespace {
@@ -59,7 +60,7 @@ void Baseline::Judge(v1::CaseResult& result) const {
     return;
   const Times& now = result.benchmark().times();
   v1::Check& check = *result.add_checks();
-  check.set_name("slowdown");
+  SetName(check, CheckId::kSlowdown);
   const double slowest_before = std::max(before->median_high_seconds(), before->median_seconds());
   check.set_passed(now.median_low_seconds() <= slowest_before * (1 + max_slowdown_));
   if (check.passed()) return;

@@ -118,7 +118,7 @@ std::string SkipsText(const Digest& digest, bool verbose) {
                             Styled(Style::kYellow, "skipped"), Counted(unlisted, "case"));
 }
 
-std::string RemarksText(const Digest& digest, const Outcome& outcome, bool verbose) {
+std::string RemarksText(const Digest& digest, const RunResults& run, bool verbose) {
   std::string text = SkipsText(digest, verbose);
   int lines = 0;
   for (const auto& [key, warning] : digest.warnings()) {
@@ -132,7 +132,7 @@ std::string RemarksText(const Digest& digest, const Outcome& outcome, bool verbo
                         Counted(lines - kMostRemarkLines, "warning"));
   }
   std::set<std::string_view> seen;
-  for (const v1::Job& job : outcome.jobs) {
+  for (const v1::Job& job : run.jobs) {
     for (const std::string& note : job.notes()) {
       if (!seen.insert(note).second) continue;
       text += Styled(Style::kYellow, "note") + " " + Prefixed("", Printable(note));
@@ -152,14 +152,14 @@ std::string CaseLine(const v1::CaseResult& result) {
                      result.reason().empty() ? "" : ": ", OneLine(result.reason()));
 }
 
-std::string DigestText(const Digest& digest, const Outcome& outcome, bool verbose) {
+std::string DigestText(const Digest& digest, const RunResults& run, bool verbose) {
   return TestsText(digest, verbose) + FailuresText(digest, verbose) +
-         RemarksText(digest, outcome, verbose);
+         RemarksText(digest, run, verbose);
 }
 
-std::string ClosingText(const Outcome& outcome, bool name_jobs) {
+std::string ClosingText(const RunResults& run, bool name_jobs) {
   std::string text = "\n";
-  for (const v1::Job& job : outcome.jobs) {
+  for (const v1::Job& job : run.jobs) {
     std::string line = name_jobs ? fmt::format("job {} on ", job.id()) : "on ";
     line += job.server().empty() ? job.environment().host() : job.server();
     if (!job.environment().gpus().empty()) line += " (" + job.environment().gpus(0).name() + ")";
@@ -168,16 +168,16 @@ std::string ClosingText(const Outcome& outcome, bool name_jobs) {
       line += fmt::format(", {} compiled and {} cached", Counted(job.kernels_compiled(), "kernel"),
                           job.kernels_cached());
     }
-    if (&job == &outcome.jobs.back()) line += ", " + SecondsText(outcome.seconds);
+    if (&job == &run.jobs.back()) line += ", " + SecondsText(run.seconds);
     text += Styled(Style::kDim, OneLine(line, 400)) + "\n";
   }
-  const int status = ExitStatus(outcome);
+  const int status = ExitStatus(run);
   if (status == kExitCancelled) text += "The run was cancelled.\n";
   if (status == kExitNothingRan) {
-    text += Total(outcome.counts) == 0 ? "No case matches.\n" : "No case ran.\n";
+    text += Total(run.counts) == 0 ? "No case matches.\n" : "No case ran.\n";
   }
   const Style style = status == kExitPassed ? Style::kGreen : Style::kRed;
-  return text + Styled(style, SummaryLine(outcome.counts)) + "\n";
+  return text + Styled(style, SummaryLine(run.counts)) + "\n";
 }
 
 }  // namespace assay::client

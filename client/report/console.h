@@ -5,7 +5,7 @@
 #include <string>
 
 #include "client/report/digest.h"
-#include "client/report/outcome.h"
+#include "client/report/run_results.h"
 
 namespace assay::client {
 
@@ -13,10 +13,10 @@ namespace assay::client {
 std::string CaseLine(const v1::CaseResult& result);
 
 // The tests, then the failures, skips, warnings and notes. `verbose` shortens no list.
-std::string DigestText(const Digest& digest, const Outcome& outcome, bool verbose);
+std::string DigestText(const Digest& digest, const RunResults& run, bool verbose);
 
 // Where and how long it ran, and then the line of counts that ends a run.
-std::string ClosingText(const Outcome& outcome, bool name_jobs);
+std::string ClosingText(const RunResults& run, bool name_jobs);
 
 }  // namespace assay::client
 

@@ -46,7 +46,7 @@ std::string CauseOf(const v1::CaseResult& result) {
   // A program's tests run different code, so two that crash share no cause.
   if (result.dtype() == v1::DTYPE_UNSPECIFIED) return cause + result.name();
   const bool has_figures =
-      check.has_mismatches() || !check.statistics().empty() || check.name() == "slowdown";
+      check.has_mismatches() || !check.statistics().empty() || Is(check, CheckId::kSlowdown);
   return has_figures || !check.tensor().empty() ? cause : cause + Gist(check.message(), 6);
 }
 

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/shape.h"
 #include "base/text.h"
 #include "client/report/format.h"
 #include "proto/names.h"
+#include "tensor/shape.h"
 
 namespace assay::client {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/shape.h"
 #include "base/text.h"
 #include "proto/names.h"
+#include "tensor/shape.h"
 
 namespace assay::client {
 namespace {

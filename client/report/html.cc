@@ -46,17 +46,17 @@ class HtmlWriter : public Report {
     detail_bytes_ += cases_.emplace_back(ToJson(result)).size();
   }
 
-  absl::Status Finish(const Outcome& outcome) override {
+  absl::Status Finish(const RunResults& run) override {
     std::vector<std::string> problems;
-    problems.reserve(outcome.problems.size());
-    for (const absl::Status& problem : outcome.problems) {
+    problems.reserve(run.problems.size());
+    for (const absl::Status& problem : run.problems) {
       problems.push_back(JsonString(Message(problem)));
     }
     const std::string data = fmt::format(
         R"({{"status":{},"time":{},"counts":{},"problems":{},"jobs":{},"cells":{},"groups":{},)"
         R"("remarks":{},"cases":{}}})",
-        ExitStatus(outcome), JsonString(SecondsText(outcome.seconds)), ToJson(outcome.counts),
-        JsonList(problems), JobsJson(outcome), CellsJson(), GroupsJson(), RemarksJson(),
+        ExitStatus(run), JsonString(SecondsText(run.seconds)), ToJson(run.counts),
+        JsonList(problems), JobsJson(run), CellsJson(), GroupsJson(), RemarksJson(),
         JsonList(cases_));
     // With no "<" in it, no text can end the script element that holds it.
     file_.Write(absl::StrReplaceAll(kPageHtml,
@@ -73,9 +73,9 @@ class HtmlWriter : public Report {
     int64_t failures = 0;
   };
 
-  static std::string JobsJson(const Outcome& outcome) {
+  static std::string JobsJson(const RunResults& run) {
     std::vector<std::string> jobs;
-    for (const v1::Job& job : outcome.jobs) {
+    for (const v1::Job& job : run.jobs) {
       std::vector<std::string> rows;
       for (const auto& [label, value] : EnvironmentRows(job.environment())) {
         if (!value.empty()) rows.push_back(JsonList({JsonString(label), JsonString(value)}));

@@ -20,11 +20,11 @@ class JsonWriter : public Report {
 
   void Add(const v1::CaseResult& result) override { WriteItem(result); }
 
-  absl::Status Finish(const Outcome& outcome) override {
+  absl::Status Finish(const RunResults& run) override {
     file_.Write("\n],\"jobs\":[");
     first_ = true;
-    for (const v1::Job& job : outcome.jobs) WriteItem(job);
-    file_.Write(fmt::format("\n],\"counts\":{}}}\n", ToJson(outcome.counts)));
+    for (const v1::Job& job : run.jobs) WriteItem(job);
+    file_.Write(fmt::format("\n],\"counts\":{}}}\n", ToJson(run.counts)));
     return file_.Close();
   }
 

@@ -80,9 +80,9 @@ class JUnitWriter : public Report {
     if (suite.latest.size() >= 1 << 16) Spill(suite);
   }
 
-  absl::Status Finish(const Outcome& outcome) override {
+  absl::Status Finish(const RunResults& run) override {
     // A run that broke off must not look green to a reader of this file alone.
-    for (const absl::Status& problem : outcome.problems) {
+    for (const absl::Status& problem : run.problems) {
       v1::CaseResult result;
       result.set_suite("assay");
       result.set_test("run");
@@ -94,10 +94,9 @@ class JUnitWriter : public Report {
     pugi::xml_document document;
     const pugi::xml_node root = document.append_child("testsuites");
     SetAttribute(root, "name", "assay");
-    SetCounts(root, counts_, outcome.seconds);
+    SetCounts(root, counts_, run.seconds);
     file_.Write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n" + StartOf(root, 0));
-    for (const auto& [name, suite] : suites_)
-      ASSAY_RETURN_IF_ERROR(WriteSuite(name, suite, outcome));
+    for (const auto& [name, suite] : suites_) ASSAY_RETURN_IF_ERROR(WriteSuite(name, suite, run));
     file_.Write("</testsuites>\n");
     return file_.Close();
   }
@@ -127,17 +126,16 @@ class JUnitWriter : public Report {
     suite.latest.clear();
   }
 
-  absl::Status WriteSuite(const std::string& name, const Suite& suite, const Outcome& outcome) {
+  absl::Status WriteSuite(const std::string& name, const Suite& suite, const RunResults& run) {
     pugi::xml_document document;
     pugi::xml_node node = document.append_child("testsuite");
     SetAttribute(node, "name", name);
     SetCounts(node, suite.counts, suite.seconds);
-    if (outcome.jobs.size() == 1)
-      SetAttribute(node, "hostname", outcome.jobs[0].environment().host());
-    if (!outcome.jobs.empty()) {
+    if (run.jobs.size() == 1) SetAttribute(node, "hostname", run.jobs[0].environment().host());
+    if (!run.jobs.empty()) {
       const pugi::xml_node seed = node.append_child("properties").append_child("property");
       SetAttribute(seed, "name", "seed");
-      SetAttribute(seed, "value", std::to_string(outcome.jobs[0].seed()));
+      SetAttribute(seed, "value", std::to_string(run.jobs[0].seed()));
     }
     file_.Write(StartOf(node, 1));
     for (const Piece& piece : suite.spilled) {

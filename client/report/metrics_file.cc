@@ -29,7 +29,7 @@ class MetricsWriter : public Report {
     if (CountsAsFailed(result.verdict())) ++failed_checks_[FailedCheck(result).name()];
   }
 
-  absl::Status Finish(const Outcome& outcome) override {
+  absl::Status Finish(const RunResults& run) override {
     std::string text = Gauge("assay_run_cases", "Cases of the last run.");
     for (const auto& [key, count] : cases_) {
       const auto& [op, device, mode, verdict] = key;
@@ -44,8 +44,8 @@ class MetricsWriter : public Report {
     const auto add = [&](std::string_view name, std::string_view help, double value) {
       text += Gauge(name, help) + fmt::format("{} {}\n", name, value);
     };
-    add("assay_run_exit_status", "The exit status of the last run.", ExitStatus(outcome));
-    add("assay_run_duration_seconds", "How long the last run took.", outcome.seconds);
+    add("assay_run_exit_status", "The exit status of the last run.", ExitStatus(run));
+    add("assay_run_duration_seconds", "How long the last run took.", run.seconds);
     add("assay_run_end_time_seconds", "When the last run ended, in Unix time.", std::time(nullptr));
     return Replace(text);
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/fd.h"
-#include "client/report/outcome.h"
+#include "client/report/run_results.h"
 
 namespace assay::client {
 
@@ -35,7 +35,7 @@ class Report {
  public:
   virtual ~Report() = default;
   virtual void Add(const v1::CaseResult& result) = 0;
-  virtual absl::Status Finish(const Outcome& outcome) = 0;
+  virtual absl::Status Finish(const RunResults& run) = 0;
 };
 
 }  // namespace assay::client

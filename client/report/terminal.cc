@@ -9,13 +9,12 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "client/report/format.h"
 
 namespace assay::client {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 struct Screen {
   std::mutex mutex;

@@ -31,7 +31,7 @@ class Dispatcher {
         movable_(dispatch.hosts.size() > 1 && !dispatch.each_host) {}
 
   // Runs `work` on a thread of its own, while this one keeps the display alive.
-  Outcome Supervise(const std::function<void()>& work) {
+  RunResults Supervise(const std::function<void()>& work) {
     using namespace std::chrono_literals;
     const auto start = std::chrono::steady_clock::now();
     const std::future<void> done = std::async(std::launch::async, work);
@@ -39,12 +39,12 @@ class Dispatcher {
       const std::lock_guard lock(mutex_);
       observer_.on_tick(CurrentProgress());
     }
-    outcome_.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
+    run_.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
     for (const Share& share : shares_) {
-      if (!share.job.id().empty()) outcome_.jobs.push_back(share.job);
-      outcome_.cancelled |= share.job.state() == v1::JOB_STATE_CANCELLED;
+      if (!share.job.id().empty()) run_.jobs.push_back(share.job);
+      run_.cancelled |= share.job.state() == v1::JOB_STATE_CANCELLED;
     }
-    return outcome_;
+    return run_;
   }
 
   void Spread(const std::vector<Connection*>& hosts, const v1::RunOptions& options) {
@@ -115,9 +115,9 @@ class Dispatcher {
     const absl::Status prepared = observer_.prepare(*share.host, result);
     if (movable_) share.finished.push_back(result.name());
     const std::lock_guard lock(mutex_);
-    outcome_.AddProblem(prepared);
+    run_.AddProblem(prepared);
     ++share.received;
-    Tally(result, outcome_.counts);
+    Tally(result, run_.counts);
     observer_.on_result(result);
   }
 
@@ -136,8 +136,8 @@ class Dispatcher {
     }
     if (movable_) Stop();
     const std::lock_guard lock(mutex_);
-    outcome_.AddProblem(
-        dispatch_.each_host && !host_fault ? WithContext(status, share.host->address()) : status);
+    run_.AddProblem(dispatch_.each_host && !host_fault ? WithContext(status, share.host->address())
+                                                       : status);
   }
 
   // Returns the hosts that are left.
@@ -163,7 +163,7 @@ class Dispatcher {
       progress.state = std::min(share.job.state(), v1::JOB_STATE_RUNNING);
       progress.queue_position = share.job.queue_position();
     }
-    progress.failed = outcome_.counts.failed() + outcome_.counts.flaky();
+    progress.failed = run_.counts.failed() + run_.counts.flaky();
     return progress;
   }
 
@@ -175,7 +175,7 @@ class Dispatcher {
   std::mutex mutex_;
   std::list<Share> shares_;
   std::set<Connection*> retired_;
-  Outcome outcome_;
+  RunResults run_;
 };
 
 }  // namespace
@@ -188,27 +188,27 @@ v1::Shard SplitShard(const v1::Shard& whole, int part, int parts) {
   return shard;
 }
 
-Outcome RunOnHosts(const Dispatch& dispatch, const Observer& observer,
-                   const std::stop_token& stop) {
+RunResults RunOnHosts(const Dispatch& dispatch, const Observer& observer,
+                      const std::stop_token& stop) {
   Dispatcher dispatcher(dispatch, observer);
   const std::stop_callback forward(stop, [&] { dispatcher.Stop(); });
-  Outcome outcome =
+  RunResults run =
       dispatcher.Supervise([&] { dispatcher.Spread(dispatch.hosts, dispatch.spec.options()); });
-  outcome.cancelled |= stop.stop_requested();
-  return outcome;
+  run.cancelled |= stop.stop_requested();
+  return run;
 }
 
-Outcome FollowJob(Connection& host, const v1::Job& job, const Observer& observer) {
+RunResults FollowJob(Connection& host, const v1::Job& job, const Observer& observer) {
   const Dispatch dispatch{.hosts = {&host}};
   Dispatcher dispatcher(dispatch, observer);
-  Outcome outcome = dispatcher.Supervise([&] { dispatcher.Follow(job); });
+  RunResults run = dispatcher.Supervise([&] { dispatcher.Follow(job); });
   // The job may have run long before anybody waited for it.
-  if (const v1::Job& last = outcome.jobs.front(); last.has_end_time()) {
+  if (const v1::Job& last = run.jobs.front(); last.has_end_time()) {
     const auto &start = last.create_time(), &end = last.end_time();
-    outcome.seconds = std::max(0.0, static_cast<double>(end.seconds() - start.seconds()) +
-                                        (end.nanos() - start.nanos()) * 1e-9);
+    run.seconds = std::max(0.0, static_cast<double>(end.seconds() - start.seconds()) +
+                                    (end.nanos() - start.nanos()) * 1e-9);
   }
-  return outcome;
+  return run;
 }
 
 }  // namespace assay::client

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/connection/connection.h"
-#include "client/report/outcome.h"
+#include "client/report/run_results.h"
 
 namespace assay::client {
 
@@ -33,9 +33,10 @@ struct Dispatch {
 v1::Shard SplitShard(const v1::Shard& whole, int part, int parts);
 
 // A stop cancels the jobs, which are still followed to their end.
-Outcome RunOnHosts(const Dispatch& dispatch, const Observer& observer, const std::stop_token& stop);
+RunResults RunOnHosts(const Dispatch& dispatch, const Observer& observer,
+                      const std::stop_token& stop);
 
-Outcome FollowJob(Connection& host, const v1::Job& job, const Observer& observer);
+RunResults FollowJob(Connection& host, const v1::Job& job, const Observer& observer);
 
 }  // namespace assay::client
 

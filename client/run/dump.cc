@@ -8,9 +8,9 @@
 
 #include "base/fd.h"
 #include "base/sha256.h"
-#include "base/shape.h"
 #include "client/report/json_text.h"
 #include "proto/names.h"
+#include "tensor/shape.h"
 
 namespace assay::client {
 namespace {

@@ -96,17 +96,17 @@ absl::StatusOr<std::string> ParseDevice(std::string_view word) {
   std::string folded = Folded(word);
   const size_t colon = folded.find(':');
   const std::string kind = folded.substr(0, colon);
-  if (folded == "cpu") return folded;
+  if (DeviceId::Parse(folded) == DeviceId::Cpu()) return folded;
   if (kind != "cuda" && kind != "gpu") {
     return UnknownWord("device", word, std::array<std::string_view, 3>{"cpu", "cuda", "cuda:N"});
   }
-  if (colon == std::string::npos) return "cuda";
+  if (colon == std::string::npos) return DeviceId::AnyGpu().Name();
   int index = 0;
   if (!absl::SimpleAtoi(folded.substr(colon + 1), &index) || index < 0) {
     return InvalidArgument("device {} needs a GPU's number after the colon, as in 'cuda:0'",
                            Quoted(word));
   }
-  return fmt::format("cuda:{}", index);
+  return DeviceId::Gpu(index).Name();
 }
 
 absl::StatusOr<google::protobuf::Duration> ParseDuration(std::string_view word) {

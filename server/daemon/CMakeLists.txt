@@ -1,3 +1,4 @@
 assay_add_subdirectories()
-assay_library(assay_daemon PUBLIC assay_log assay_rpc PRIVATE assay_harness assay_process CLI11::CLI11)
+assay_library(assay_daemon PUBLIC assay_log assay_rpc
+              PRIVATE assay_execution assay_kernel_tests CLI11::CLI11)
 assay_program(assayd assay_daemon)

@@ -9,10 +9,10 @@
 
 #include "server/daemon/access/authenticator.h"
 #include "server/daemon/jobs/job_manager.h"
-#include "server/daemon/process/executor.h"
 #include "server/daemon/rpc/backend.h"
 #include "server/daemon/store/file_store.h"
 #include "server/daemon/store/retention.h"
+#include "server/host/spawn/process_limits.h"
 
 namespace assay::daemon {
 
@@ -38,8 +38,8 @@ struct Config {
   // The daemon fills in the GPUs' budgets, and the number of workers if that is 0.
   JobOptions jobs;
   int64_t device_memory_bytes = 0;
-  harness::Limits case_limits;
-  ProcessLimits process_limits;
+  Limits case_limits;
+  host::ProcessLimits process_limits;
   StreamLimits stream_limits;
   FileStore::Options files = {int64_t{16} << 30, int64_t{64} << 30};
   int64_t min_free_disk_bytes = 256 << 20;

@@ -4,9 +4,10 @@
 
 #include "base/parallel.h"
 #include "base/version.h"
+#include "server/daemon/execution/host_executor.h"
 #include "server/daemon/log/log.h"
 #include "server/daemon/rpc/service.h"
-#include "server/harness/kernel_workload.h"
+#include "server/kernel_tests/kernel_workload.h"
 
 namespace assay::daemon {
 namespace {
@@ -33,7 +34,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(Config config) {
   std::unique_ptr<Daemon> daemon(new Daemon(std::move(config)));
   ASSAY_ASSIGN_OR_RETURN(daemon->authenticator_, Authenticator::Make(daemon->config_.access));
   ASSAY_RETURN_IF_ERROR(daemon->OpenState());
-  const std::vector<v1::Operator> operators = harness::DescribeOperators();
+  const std::vector<v1::Operator> operators = kernel_tests::DescribeOperators();
   daemon->metrics_ = MakeMetrics(operators);
   ASSAY_RETURN_IF_ERROR(daemon->StartJobs());
   ASSAY_RETURN_IF_ERROR(daemon->Listen(operators));
@@ -60,19 +61,20 @@ absl::Status Daemon::StartJobs() {
   std::error_code error;
   const std::filesystem::path program = std::filesystem::canonical("/proc/self/exe", error);
   if (error) return SystemError("/proc/self/exe", error.value());
-  ExecutorOptions options = {
+  host::HostOptions options = {
       .prefix = program.parent_path().parent_path(),
       .cache_dir = std::filesystem::absolute(config_.cache_dir, error),
       .scratch_dir = state_->path() / "scratch",
       .sandbox = !config_.no_sandbox,
       .hidden_paths = {state_->path()},
       .workers = config_.jobs.workers > 0 ? config_.jobs.workers : CoreCount(),
-      .limits = config_.case_limits,
+
       .process_limits = config_.process_limits};
   for (const std::string& secret : {config_.access.tls_key, config_.access.token_file}) {
     if (!secret.empty()) options.hidden_paths.push_back(std::filesystem::absolute(secret, error));
   }
-  ASSAY_ASSIGN_OR_RETURN(executor_, MakeExecutor(std::move(options), *metrics_));
+  ASSAY_ASSIGN_OR_RETURN(executor_,
+                         MakeExecutor(std::move(options), config_.case_limits, *metrics_));
 
   const v1::Host host = executor_->DescribeHost();
   if (!host.uploaded_code_refusal().empty()) {

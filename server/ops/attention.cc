@@ -1,6 +1,5 @@
 // attention.
 #include "base/parallel.h"
-#include "base/simd/vector_math.h"
 #include "server/ops/error/dot_products.h"
 #include "server/ops/error/total.h"
 #include "server/ops/list.h"
@@ -8,6 +7,7 @@
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/bands.h"
 #include "server/ops/walk/multiply.h"
+#include "tensor/simd/vector_math.h"
 
 namespace assay::ops {
 namespace {

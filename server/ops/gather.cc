@@ -15,8 +15,8 @@ namespace assay::ops {
 namespace {
 
 // `x` as [outer, length, inner], and the output as [outer, picks, inner].
-struct GatherPlan {
-  explicit GatherPlan(const Evaluation& evaluation)
+struct GatherGeometry {
+  explicit GatherGeometry(const Evaluation& evaluation)
       : picks(evaluation.call.inputs[1].elements()), indices(picks) {
     const TensorType& x = evaluation.call.inputs[0];
     const int64_t axis = AxisOf(evaluation.call);
@@ -66,19 +66,20 @@ absl::Status CheckIndices(const Call& call, std::span<const Input> inputs) {
 }
 
 void GatherReference(const Evaluation& evaluation) {
-  const GatherPlan plan(evaluation);
+  const GatherGeometry geometry(evaluation);
   const int64_t total = evaluation.call.outputs[0].elements();
   const int64_t size = SizeOf(evaluation.call.dtype);
-  const bool many_short_lines = plan.inner < kShortestStreamedRun &&
+  const bool many_short_lines = geometry.inner < kShortestStreamedRun &&
                                 total > evaluation.call.inputs[0].elements() / kShortestStreamedRun;
   const Input x = many_short_lines ? InMemory(evaluation.inputs[0]) : evaluation.inputs[0];
   // A line this long is judged where it lies; shorter ones are first put side by side.
-  const bool in_place = x.held() != nullptr && plan.inner * size >= 512;
+  const bool in_place = x.held() != nullptr && geometry.inner * size >= 512;
   ParallelBlocks(total, (1 << 16) / size, [&](int64_t begin, int64_t count) {
     Buffer<int64_t> block(in_place ? 0 : count * size / 8 + 1);
     auto* packed = reinterpret_cast<std::byte*>(block.data());
     const auto copy = [&](int64_t outer, int64_t pick, int64_t first, int64_t part, int64_t done) {
-      const int64_t from = (outer * plan.length + plan.indices[pick]) * plan.inner + first;
+      const int64_t from =
+          (outer * geometry.length + geometry.indices[pick]) * geometry.inner + first;
       if (in_place) {
         evaluation.expect.Exact(0, {begin + done, part}, x.held() + from * size);
       } else if (x.held() != nullptr) {
@@ -87,19 +88,19 @@ void GatherReference(const Evaluation& evaluation) {
         x.Read({from, part}, packed + done * size);
       }
     };
-    plan.ForEachLine(plan.picks, begin, count, copy);
+    geometry.ForEachLine(geometry.picks, begin, count, copy);
     if (!in_place) evaluation.expect.Exact(0, {begin, count}, packed);
   });
 }
 
 void GatherGradReference(const Evaluation& evaluation) {
-  const GatherPlan plan(evaluation);
+  const GatherGeometry geometry(evaluation);
   const ErrorModel model(evaluation);
   const int64_t parts = Parts(evaluation.call.dtype);
   const Input grad_out =
-      plan.inner < kShortestStreamedRun ? InMemory(evaluation.inputs[2]) : evaluation.inputs[2];
-  const auto index_of = [&](int64_t pick) { return plan.indices[pick]; };
-  Ints picks = AxisRange(0, plan.picks);
+      geometry.inner < kShortestStreamedRun ? InMemory(evaluation.inputs[2]) : evaluation.inputs[2];
+  const auto index_of = [&](int64_t pick) { return geometry.indices[pick]; };
+  Ints picks = AxisRange(0, geometry.picks);
   std::ranges::stable_sort(picks, {}, index_of);
 
   const int64_t total = evaluation.call.outputs[0].elements();
@@ -108,11 +109,12 @@ void GatherGradReference(const Evaluation& evaluation) {
     Buffer<double> reals(count * parts);
     const auto add = [&](int64_t outer, int64_t index, int64_t first, int64_t part, int64_t done) {
       for (const int64_t pick : std::ranges::equal_range(picks, index, {}, index_of)) {
-        grad_out.ReadReals({(outer * plan.picks + pick) * plan.inner + first, part}, reals.data());
+        grad_out.ReadReals({(outer * geometry.picks + pick) * geometry.inner + first, part},
+                           reals.data());
         for (int64_t i = 0; i < part * parts; ++i) sums[done * parts + i].Add(model.Load(reals[i]));
       }
     };
-    plan.ForEachLine(plan.length, begin, count, add);
+    geometry.ForEachLine(geometry.length, begin, count, add);
     Buffer<double> bounds(count, 0.0);
     for (int64_t i = 0; i < count * parts; ++i) {
       const Inexact sum = sums[i].Sum(model);

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "base/convert.h"
 #include "base/parallel.h"
+#include "tensor/convert.h"
 
 namespace assay::ops {
 

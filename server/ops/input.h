@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include "base/shape.h"
+#include "tensor/shape.h"
 
 namespace assay::ops {
 

@@ -10,12 +10,12 @@
 #include <variant>
 #include <vector>
 
-#include "base/shape.h"
 #include "base/status.h"
 #include "server/ops/attrs.h"
 #include "server/ops/expectation.h"
 #include "server/ops/fill.h"
 #include "server/ops/input.h"
+#include "tensor/shape.h"
 
 namespace assay::ops {
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/float_grid.h"
 #include "base/parallel.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/check_each.h"
@@ -10,6 +9,7 @@
 #include "server/ops/rules/rules.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/rows.h"
+#include "tensor/float_grid.h"
 
 namespace assay::ops {
 namespace {

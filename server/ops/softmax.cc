@@ -1,11 +1,11 @@
 // softmax with its gradient, and log_softmax.
-#include "base/simd/vector_math.h"
 #include "server/ops/error/total.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/gradient.h"
 #include "server/ops/rules/rules.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/bands.h"
+#include "tensor/simd/vector_math.h"
 
 namespace assay::ops {
 namespace {

@@ -3,10 +3,11 @@
 #include <cmath>
 
 #include "client/suite/read/suite.h"
-#include "server/daemon/process/pool/reply.h"
-#include "server/daemon/process/pool/sanitizer_report.h"
-#include "server/harness/plan/job_plan.h"
+#include "server/host/pool/reply.h"
+#include "server/host/pool/sanitizer_report.h"
+#include "server/kernel_tests/plan/job_plan.h"
 #include "server/ops/registry.h"
+#include "server/workload/spec_check.h"
 #include "tests/fuzz/message_edits.h"
 #include "tests/fuzz/targets.h"
 
@@ -15,7 +16,7 @@ namespace {
 
 std::string UploadedDigest() { return std::string(64, 'a'); }
 
-class OneUpload : public harness::Files {
+class OneUpload : public Files {
  public:
   absl::StatusOr<std::string> Path(std::string_view digest) override {
     if (digest == UploadedDigest()) return "/proc/self/exe";
@@ -113,9 +114,12 @@ bool PlansAsJob(std::string_view input) {
   v1::JobSpec spec;
   Require(spec.ParseFromString(edited.SerializeAsString()), "edits keep a message valid");
 
-  const harness::Limits limits = {.max_cases_per_job = 2000};
+  const Limits limits = {.max_cases_per_job = 2000};
   OneUpload files;
-  const absl::StatusOr<harness::JobPlan> plan = harness::JobPlan::Make(limits, spec, files);
+  const auto plan = [&]() -> absl::StatusOr<kernel_tests::JobPlan> {
+    ASSAY_RETURN_IF_ERROR(CheckSpec(spec));
+    return kernel_tests::JobPlan::Make(limits, spec, files);
+  }();
   if (!plan.ok()) {
     Require(absl::IsInvalidArgument(plan.status()) || absl::IsResourceExhausted(plan.status()) ||
                 absl::IsFailedPrecondition(plan.status()),
@@ -123,10 +127,10 @@ bool PlansAsJob(std::string_view input) {
     return false;
   }
   Require(plan->case_count() <= limits.max_cases_per_job, "a job keeps to its limit");
-  for (int64_t i = 0; i < std::min<int64_t>(plan->group_count(), 8); ++i) {
-    const harness::Group group = plan->group(i);
-    Require(plan->GroupOfCase(group.first_case) == i, "a case leads back to its group");
-    Require(!group.CaseName(group.cases.front()).empty(), "a case has a name");
+  for (int64_t i = 0; i < std::min<int64_t>(plan->batch_count(), 8); ++i) {
+    const kernel_tests::KernelBatch batch = plan->batch(i);
+    Require(plan->BatchOfCase(batch.first_case) == i, "a case leads back to its batch");
+    Require(!batch.CaseName(batch.cases.front()).empty(), "a case has a name");
   }
   return true;
 }
@@ -138,12 +142,12 @@ std::vector<std::string> RequestSeeds() {
   return seeds;
 }
 
-constexpr uint64_t kPlanId = 7;
+constexpr uint64_t kRequestId = 7;
 
 std::string Framed(std::string_view edits) {
   static const std::vector<std::string> words = {"", "text", "\xff\x1b", std::string(5000, 'x')};
   wire::Reply reply;
-  reply.set_id(kPlanId);
+  reply.set_id(kRequestId);
   reply.add_output_types()->add_shape(3);
   ApplyEdits(edits, words, reply);
   return wire::Frame(reply);
@@ -155,16 +159,16 @@ bool ReadsAsReply(std::string_view input) {
   const auto control = static_cast<uint8_t>(input[0]);
   const std::string bytes =
       control % 2 == 0 ? Framed(input.substr(1)) : std::string(input.substr(1));
-  daemon::SanitizerFinding(bytes);
-  daemon::ReplyReader reader(kPlanId);
-  harness::Observation observation;
+  host::SanitizerFinding(bytes);
+  host::ReplyReader reader(kRequestId);
+  Observation observation;
   for (size_t at = 0, piece = 1 + control / 2; at < bytes.size(); at += piece) {
     const absl::StatusOr<bool> settled =
         reader.Take(std::string_view(bytes).substr(at, piece), observation);
     if (!settled.ok()) return false;
     if (!*settled) continue;
-    if (observation.ending != harness::Observation::kReplied) return false;
-    Require(observation.reply.id() == kPlanId, "a reply answers its plan");
+    if (observation.ending != Observation::kReplied) return false;
+    Require(observation.reply.id() == kRequestId, "a reply answers its request");
     Require(!observation.reply.has_crash(), "a crash is no answer");
     Require(std::isfinite(observation.reply.kernel_seconds()), "a reply's time is a number");
     return true;

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <mutex>
 
-#include "base/convert.h"
-#include "server/harness/generate/generate.h"
+#include "server/kernel_tests/generate/generate.h"
+#include "tensor/convert.h"
 
 namespace assay::ops {
 namespace {
@@ -101,8 +101,8 @@ absl::StatusOr<Example> FromVariant(const Operator& op, DType dtype, const Varia
   Example example{&op, {dtype, variant.attrs}};
   seed = seed * 1000 + std::hash<std::string>()(variant.name);
   for (const auto& [type, fill] : variant.inputs) {
-    ASSAY_RETURN_IF_ERROR(harness::CheckFill(fill, type));
-    example.inputs.push_back(Input::Held(type, harness::MakeGenerator(fill, type, ++seed)));
+    ASSAY_RETURN_IF_ERROR(kernel_tests::CheckFill(fill, type));
+    example.inputs.push_back(Input::Held(type, kernel_tests::MakeGenerator(fill, type, ++seed)));
   }
   return Completed(std::move(example));
 }

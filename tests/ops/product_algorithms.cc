@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/convert.h"
 #include "server/ops/rules/rules.h"
+#include "tensor/convert.h"
 #include "tests/ops/algorithms.h"
 
 namespace assay::ops {

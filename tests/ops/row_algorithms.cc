@@ -2,8 +2,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "base/convert.h"
 #include "server/ops/rules/rules.h"
+#include "tensor/convert.h"
 #include "tests/ops/algorithms.h"
 
 namespace assay::ops {

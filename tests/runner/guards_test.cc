@@ -2,9 +2,9 @@
 #include <memory>
 #include <type_traits>
 
-#include "server/runner/cpu_device.h"
-#include "server/runner/guards/float_env_guard.h"
-#include "server/runner/guards/rng_guard.h"
+#include "runner/cpu_device.h"
+#include "runner/guards/float_env_guard.h"
+#include "runner/guards/rng_guard.h"
 #include "tests/support/status_matchers.h"
 
 namespace assay::runner {

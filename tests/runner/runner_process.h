@@ -1,4 +1,4 @@
-// A real assay-runner, and plans for it, as the daemon would make them.
+// A real assay-runner, and requests for it, as the daemon would make them.
 #ifndef ASSAY_TESTS_RUNNER_RUNNER_PROCESS_H_
 #define ASSAY_TESTS_RUNNER_RUNNER_PROCESS_H_
 
@@ -20,8 +20,8 @@
 #include <vector>
 
 #include "base/fd.h"
-#include "proto/runner/channel.h"
-#include "runner/runner.pb.h"
+#include "proto/wire/channel.h"
+#include "wire/runner.pb.h"
 
 namespace assay::runner {
 
@@ -51,47 +51,48 @@ inline void SetCopy(wire::Copy* copy, int64_t from, int64_t to) {
 }
 
 // It poisons the output first.
-inline wire::Launch* AddLaunch(wire::Plan& plan) {
-  wire::Launch* launch = plan.add_launches();
+inline wire::Launch* AddLaunch(wire::Request& request) {
+  wire::Launch* launch = request.add_launches();
   wire::Fill* fill = launch->add_fills();
   SetSpan(fill->mutable_span(), kOutput, kTensorBytes);
   fill->set_byte(0xff);
   return launch;
 }
 
-inline wire::Plan EagerPlan(const std::string& entry) {
-  wire::Plan plan;
-  plan.set_entry(entry);
-  plan.set_arena_bytes(kArenaBytes);
-  plan.set_max_workspace_bytes(1 << 20);
-  for (const int slot : {0, 2, 4}) SetSpan(plan.add_guard_pages(), slot * kSlotBytes, kSlotBytes);
+inline wire::Request EagerRequest(const std::string& entry) {
+  wire::Request request;
+  request.set_entry(entry);
+  request.set_arena_bytes(kArenaBytes);
+  request.set_max_workspace_bytes(1 << 20);
+  for (const int slot : {0, 2, 4})
+    SetSpan(request.add_guard_pages(), slot * kSlotBytes, kSlotBytes);
   for (const int64_t offset : {kInput, kOutput}) {
-    SetSpan(plan.add_buffers(), offset, kTensorBytes);
-    wire::Tensor* tensor = offset == kInput ? plan.add_inputs() : plan.add_outputs();
+    SetSpan(request.add_buffers(), offset, kTensorBytes);
+    wire::Tensor* tensor = offset == kInput ? request.add_inputs() : request.add_outputs();
     tensor->mutable_type()->set_code(kDLFloat);
     tensor->mutable_type()->set_bits(32);
     tensor->mutable_type()->add_shape(4);
     tensor->add_strides(1);
     tensor->set_offset(offset);
   }
-  AddLaunch(plan);
-  return plan;
+  AddLaunch(request);
+  return request;
 }
 
 // The input is the decoy, and the replay loads the real one from the spare slot.
-inline wire::Plan GraphPlan(const std::string& entry) {
-  wire::Plan plan = EagerPlan(entry);
-  plan.set_graph(true);
-  SetCopy(AddLaunch(plan)->add_loads(), kSpareSlot, kInput);
-  return plan;
+inline wire::Request GraphRequest(const std::string& entry) {
+  wire::Request request = EagerRequest(entry);
+  request.set_graph(true);
+  SetCopy(AddLaunch(request)->add_loads(), kSpareSlot, kInput);
+  return request;
 }
 
 // For `Argument` in a test kernel.
-inline wire::Plan WithArgument(wire::Plan plan, int64_t n) {
-  wire::Attr* attr = plan.add_attrs();
+inline wire::Request WithArgument(wire::Request request, int64_t n) {
+  wire::Attr* attr = request.add_attrs();
   attr->set_name("n");
   attr->set_i(n);
-  return plan;
+  return request;
 }
 
 // The fields of a reply that report a problem.
@@ -164,14 +165,14 @@ class RunnerProcess {
     return *hello_;
   }
 
-  void Send(wire::Plan plan) {
+  void Send(wire::Request request) {
     EXPECT_EQ(hello().error(), "");
-    plan.set_id(++last_id_);
-    EXPECT_TRUE(WriteAll(socket_.get(), wire::Frame(plan)).ok());
+    request.set_id(++last_id_);
+    EXPECT_TRUE(WriteAll(socket_.get(), wire::Frame(request)).ok());
   }
 
-  wire::Reply Run(const wire::Plan& plan) {
-    Send(plan);
+  wire::Reply Run(const wire::Request& request) {
+    Send(request);
     wire::Reply reply = Receive<wire::Reply>().value_or(wire::Reply());
     EXPECT_EQ(reply.id(), last_id_) << output();
     return reply;

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/simd/dispatch.h"
+#include "tensor/simd/dispatch.h"
 
 namespace assay {
 

@@ -1,23 +1,15 @@
 #include "client/suite/code/elf.h"
 
-#include <elf.h>
-
 #include <algorithm>
-#include <cstring>
+
+#include "base/elf.h"
 
 namespace assay::client {
 namespace {
 
-template <typename Record>
-absl::StatusOr<std::vector<Record>> ReadRecords(const InputFile& file, uint64_t offset,
-                                                uint64_t count) {
-  ASSAY_ASSIGN_OR_RETURN(const std::string bytes, file.Read(offset, count * sizeof(Record)));
-  if (bytes.size() != count * sizeof(Record)) {
-    return InvalidArgument("the ELF file is truncated or damaged");
-  }
-  std::vector<Record> records(count);
-  std::ranges::copy(bytes, reinterpret_cast<char*>(records.data()));
-  return records;
+absl::StatusOr<std::string> ReadStrings(const InputFile& file, uint64_t offset, uint64_t bytes) {
+  ASSAY_ASSIGN_OR_RETURN(const auto table, ReadElfTable<char>(file.fd(), offset, bytes));
+  return std::string(table.begin(), table.end());
 }
 
 std::string StringAt(std::string_view table, uint64_t offset) {
@@ -39,7 +31,7 @@ absl::StatusOr<std::string> ReadDynamicStrings(const InputFile& file,
   for (const Elf64_Phdr& segment : segments) {
     const uint64_t inside = address->d_un.d_ptr - segment.p_vaddr;
     if (segment.p_type == PT_LOAD && inside < segment.p_filesz) {
-      return file.Read(segment.p_offset + inside, size->d_un.d_val);
+      return ReadStrings(file, segment.p_offset + inside, size->d_un.d_val);
     }
   }
   return InvalidArgument("the ELF file is damaged: its table of names lies outside it");
@@ -49,11 +41,12 @@ absl::StatusOr<std::string> ReadDynamicStrings(const InputFile& file,
 absl::Status ReadDynamicSegment(const InputFile& file, const Elf64_Ehdr& header, ElfInfo& info) {
   constexpr uint64_t kMostEntries = 4096;
   ASSAY_ASSIGN_OR_RETURN(const auto segments,
-                         ReadRecords<Elf64_Phdr>(file, header.e_phoff, header.e_phnum));
+                         ReadElfTable<Elf64_Phdr>(file.fd(), header.e_phoff, header.e_phnum));
   const auto dynamic = std::ranges::find(segments, uint32_t{PT_DYNAMIC}, &Elf64_Phdr::p_type);
   if (dynamic == segments.end()) return absl::OkStatus();
   const uint64_t count = std::min(dynamic->p_filesz / sizeof(Elf64_Dyn), kMostEntries);
-  ASSAY_ASSIGN_OR_RETURN(auto entries, ReadRecords<Elf64_Dyn>(file, dynamic->p_offset, count));
+  ASSAY_ASSIGN_OR_RETURN(auto entries,
+                         ReadElfTable<Elf64_Dyn>(file.fd(), dynamic->p_offset, count));
   entries.erase(std::ranges::find(entries, DT_NULL, &Elf64_Dyn::d_tag), entries.end());
   ASSAY_ASSIGN_OR_RETURN(const std::string strings, ReadDynamicStrings(file, segments, entries));
   for (const Elf64_Dyn& entry : entries) {
@@ -69,20 +62,18 @@ absl::Status ReadDynamicSegment(const InputFile& file, const Elf64_Ehdr& header,
 // With a static runtime, only the sections that nvcc adds give CUDA away.
 absl::StatusOr<bool> HasDeviceCode(const InputFile& file, const Elf64_Ehdr& header) {
   ASSAY_ASSIGN_OR_RETURN(const auto sections,
-                         ReadRecords<Elf64_Shdr>(file, header.e_shoff, header.e_shnum));
+                         ReadElfTable<Elf64_Shdr>(file.fd(), header.e_shoff, header.e_shnum));
   if (header.e_shstrndx >= sections.size()) return false;
   const Elf64_Shdr& table = sections[header.e_shstrndx];
-  ASSAY_ASSIGN_OR_RETURN(const std::string names, file.Read(table.sh_offset, table.sh_size));
+  ASSAY_ASSIGN_OR_RETURN(const std::string names,
+                         ReadStrings(file, table.sh_offset, table.sh_size));
   return HasString(names, ".nv_fatbin") || HasString(names, ".nvFatBinSegment");
 }
 
 }  // namespace
 
 absl::StatusOr<ElfInfo> ReadElf(const InputFile& file) {
-  ASSAY_ASSIGN_OR_RETURN(const std::string magic, file.Read(0, SELFMAG));
-  if (magic != ELFMAG) return InvalidArgument("not a Linux program or library (an ELF file)");
-  ASSAY_ASSIGN_OR_RETURN(const auto headers, ReadRecords<Elf64_Ehdr>(file, 0, 1));
-  const Elf64_Ehdr& header = headers.front();
+  ASSAY_ASSIGN_OR_RETURN(const Elf64_Ehdr header, ReadElfHeader(file.fd()));
   ElfInfo info;
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) return info;
   if (header.e_type == ET_REL) return InvalidArgument("an object file, which is not linked yet");

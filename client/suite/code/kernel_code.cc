@@ -6,6 +6,7 @@
 #include "client/suite/code/elf.h"
 #include "client/suite/code/source_tree.h"
 #include "client/suite/spelling_hints.h"
+#include "proto/device_id.h"
 
 namespace assay::client {
 namespace {
@@ -30,7 +31,8 @@ absl::Status SetPrebuilt(const fs::path& base, const KernelFlags& kernel, LocalF
   ASSAY_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
   const absl::StatusOr<ElfInfo> elf = ReadElf(file);
   if (!elf.ok()) return WithContext(elf.status(), path.string());
-  if (code.device().empty()) code.set_device(elf->uses_cuda ? "cuda" : "cpu");
+  if (code.device().empty())
+    code.set_device((elf->uses_cuda ? DeviceId::AnyGpu() : DeviceId::Cpu()).Name());
   ASSAY_ASSIGN_OR_RETURN(*code.mutable_prebuilt(), files.AddAs(path, path.filename()));
   return absl::OkStatus();
 }
@@ -40,17 +42,17 @@ absl::Status SetSources(const fs::path& base, const KernelFlags& kernel, LocalFi
   for (const std::string& name : kernel.files) {
     const fs::path extension = fs::path(name).extension();
     if (extension == ".cu") {
-      if (code.device() == "cpu") {
+      if (DeviceId::Parse(code.device()) == DeviceId::Cpu()) {
         return InvalidArgument("{} is CUDA code, but a CPU kernel is needed here", Quoted(name));
       }
-      code.set_device("cuda");
+      code.set_device(DeviceId::AnyGpu().Name());
     } else if (extension != ".c" && extension != ".cc" && extension != ".cpp") {
       return InvalidArgument(
           "{} is not a .c, .cc, .cpp or .cu source, nor a .so library; headers need no listing",
           Quoted(name));
     }
   }
-  if (code.device().empty()) code.set_device("cpu");
+  if (code.device().empty()) code.set_device(DeviceId::Cpu().Name());
   for (const std::string& define : kernel.defines) code.add_defines(Printable(define));
   for (const std::string& library : kernel.libraries) code.add_libraries(Printable(library));
   for (const std::string& flag : kernel.flags) code.add_flags(Printable(flag));

@@ -17,6 +17,7 @@ class InputFile {
   // Regular files only: a pipe could not be read again for the upload. An error names the path.
   static absl::StatusOr<InputFile> Open(const std::filesystem::path& path);
 
+  int fd() const { return fd_.get(); }
   int64_t size() const { return size_; }
   // The device and the inode, which all paths to a file share.
   std::pair<uint64_t, uint64_t> identity() const { return identity_; }

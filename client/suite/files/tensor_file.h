@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/shape.h"
 #include "base/status.h"
 #include "client/suite/files/input_file.h"
+#include "tensor/shape.h"
 
 namespace assay::client {
 

@@ -7,6 +7,7 @@
 #include "client/suite/code/program.h"
 #include "client/suite/spellings.h"
 #include "client/suite/yaml/fields.h"
+#include "proto/device_id.h"
 
 namespace assay::client {
 namespace {
@@ -30,7 +31,7 @@ absl::Status ReadCompilerFlags(const Node& node, std::vector<std::string>& flags
 
 absl::Status ReadKernelDevice(const Node& node, std::string& device) {
   ASSAY_ASSIGN_OR_RETURN(const std::string written, ReadWord(node, ParseDevice));
-  if (written.starts_with("cuda:")) {
+  if (written != DeviceId::Cpu().Name() && written != DeviceId::AnyGpu().Name()) {
     return node.Error("a kernel is for cpu or cuda; choose a GPU with the test's 'devices'");
   }
   if (!device.empty() && device != written) return node.Error("a {} kernel is needed here", device);
@@ -96,7 +97,7 @@ absl::Status ReadKernels(const Node& node, SuiteContext& context, v1::KernelTest
 }
 
 absl::Status ReadReference(const Node& node, SuiteContext& context, v1::KernelTest& test) {
-  return ReadKernelCode(node, "cpu", context, *test.mutable_reference());
+  return ReadKernelCode(node, DeviceId::Cpu().Name(), context, *test.mutable_reference());
 }
 
 absl::Status ReadProgram(const Node& node, SuiteContext& context, v1::GoogleTestProgram& program) {

@@ -4,6 +4,7 @@
 
 #include "client/suite/spelling_hints.h"
 #include "client/suite/spellings.h"
+#include "proto/device_id.h"
 
 namespace assay::client {
 namespace {
@@ -43,7 +44,7 @@ absl::StatusOr<v1::Tolerance::Compute> ParseCompute(std::string_view word) {
 
 // A selector can also pick the case that compares the devices.
 absl::StatusOr<std::string> ParseCaseDevice(std::string_view word) {
-  if (word == "cpu+cuda") return std::string(word);
+  if (word == BothDevices()) return std::string(word);
   return ParseDevice(word);
 }
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/shape.h"
 #include "base/text.h"
 #include "client/suite/read/generators.h"
 #include "client/suite/spellings.h"
 #include "client/suite/yaml/fields.h"
 #include "proto/names.h"
+#include "tensor/shape.h"
 
 namespace assay::client {
 namespace {

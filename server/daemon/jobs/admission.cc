@@ -52,8 +52,9 @@ struct Listing {
 
   JobFiles files;
   const v1::JobSpec spec;
+  std::unique_ptr<Workload> workload;
   std::stop_source stop;
-  absl::StatusOr<PreparedJob> prepared;
+  absl::Status prepared;
   std::promise<void> done;
 };
 
@@ -91,12 +92,12 @@ absl::StatusOr<v1::Job> JobManager::Submit(const Caller& caller, v1::JobSpec spe
   const int64_t bytes = std::ssize(submission.serialized_spec);
   if (bytes > options_.max_request_bytes) ASSAY_RETURN_IF_ERROR(CheckSize(spec));
   ASSAY_RETURN_IF_ERROR(parts_.state.CheckRoom(bytes));
-  auto files = std::make_unique<JobFiles>(parts_.files, caller.owner);
-  ASSAY_ASSIGN_OR_RETURN(const bool slow, parts_.executor.Validate(spec, *files));
-  submission.files = files->Digests();
 
   const v1::Job job = NewJob(caller.owner, spec, parts_.executor.DescribeHost().environment());
-  const auto run = std::make_shared<JobRun>(Services(), job, std::move(files));
+  const auto run = std::make_shared<JobRun>(Services(), job,
+                                            std::make_unique<JobFiles>(parts_.files, caller.owner));
+  ASSAY_RETURN_IF_ERROR(run->Plan(std::move(spec)));
+  submission.files = run->FileDigests();
   ASSAY_RETURN_IF_ERROR(Admit(run));
   if (absl::Status stored = parts_.store.Insert(job, submission); !stored.ok()) {
     {
@@ -109,7 +110,7 @@ absl::StatusOr<v1::Job> JobManager::Submit(const Caller& caller, v1::JobSpec spe
     return repeat ? Get(caller, *repeat) : stored;
   }
   LogInfo("job submitted", {{"job", job.id()}, {"owner", caller.owner}});
-  run->Start(std::move(spec), slow);
+  run->Start();
   return Summary(*run);
 }
 
@@ -119,12 +120,13 @@ absl::Status JobManager::ListCases(const Caller& caller, const v1::JobSpec& spec
   if (draining_) return DrainingError();
   ASSAY_RETURN_IF_ERROR(CheckSize(spec));
   const auto listing = std::make_shared<Listing>(parts_.files, caller.owner, spec);
-  ASSAY_RETURN_IF_ERROR(parts_.executor.Validate(listing->spec, listing->files).status());
+  ASSAY_ASSIGN_OR_RETURN(listing->workload,
+                         parts_.executor.Plan(caller.owner, listing->spec, listing->files));
 
   const std::future<void> done = listing->done.get_future();
-  const auto task = listers_.Post(caller.owner, [this, listing, owner = caller.owner] {
-    listing->prepared = parts_.executor.Prepare(owner, listing->spec, listing->files, true,
-                                                listing->stop.get_token());
+  const auto task = listers_.Post(caller.owner, [listing] {
+    Preparation preparation = {.list_only = true, .stop = listing->stop.get_token()};
+    listing->prepared = listing->workload->Prepare(preparation);
     listing->done.set_value();
   });
   while (done.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
@@ -133,8 +135,8 @@ absl::Status JobManager::ListCases(const Caller& caller, const v1::JobSpec& spec
     listers_.Withdraw(task.get());
     return DrainingError();
   }
-  ASSAY_RETURN_IF_ERROR(listing->prepared.status());
-  const harness::Workload& workload = *listing->prepared->workload;
+  ASSAY_RETURN_IF_ERROR(listing->prepared);
+  const Workload& workload = *listing->workload;
   for (int64_t index = 0; index < workload.case_count(); ++index) {
     if (!take(std::move(*workload.Describe(index).mutable_name()))) {
       return Cancelled("the caller has gone");

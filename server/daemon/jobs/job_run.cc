@@ -1,5 +1,6 @@
 #include "server/daemon/jobs/job_run.h"
 
+#include "base/clock.h"
 #include "base/no_room.h"
 #include "proto/verdicts.h"
 #include "server/daemon/jobs/size_caps.h"
@@ -8,19 +9,13 @@
 namespace assay::daemon {
 namespace {
 
-bool HasPrograms(const v1::JobSpec& spec) {
-  return std::ranges::any_of(spec.suites(), [](const v1::Suite& suite) {
-    return std::ranges::any_of(suite.tests(), &v1::Test::has_gtest);
-  });
-}
-
 bool IsCallersFault(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status) ||
          IsTooLarge(status);
 }
 
 // One run of one batch.
-class Turn final : public harness::ResultSink {
+class Turn final : public ResultSink {
  public:
   Turn(JobRun& job, const Scheduler& workers, GpuSet named_gpus, std::optional<int> gpu)
       : job_(job), workers_(workers), gpus_(gpu ? named_gpus.set(*gpu) : named_gpus), gpu_(gpu) {}
@@ -52,14 +47,19 @@ JobRun::JobRun(JobServices services, v1::Job job, std::unique_ptr<JobFiles> file
       files_(std::move(files)),
       stop_when_closing_(services_.closing, [this] { stop_.request_stop(); }) {}
 
-std::chrono::duration<double> JobRun::QueueWait() const {
+Seconds JobRun::QueueWait() const {
   const std::lock_guard lock(mutex_);
   return queued_at_ ? Clock::now() - *queued_at_ : Clock::duration::zero();
 }
 
-void JobRun::Start(v1::JobSpec spec, bool slow) {
+absl::Status JobRun::Plan(v1::JobSpec spec) {
   spec_ = std::move(spec);
-  if (!slow) return Prepare();
+  ASSAY_ASSIGN_OR_RETURN(workload_, services_.executor.Plan(record_->owner(), spec_, *files_));
+  return absl::OkStatus();
+}
+
+void JobRun::Start() {
+  if (!workload_->IsSlowToPrepare()) return Prepare();
   const std::shared_ptr<Task> preparation = services_.preparers.Post(
       record_->owner(), [self = shared_from_this()] { self->Prepare(); },
       [self = shared_from_this()] { self->PostChore(&JobRun::Prepare); });
@@ -83,45 +83,42 @@ void JobRun::PostChore(void (JobRun::*chore)()) {
 void JobRun::Reload() {
   absl::StatusOr<v1::JobSpec> spec = services_.store.GetSpec(record_->id());
   if (!spec.ok()) return Fail(spec.status());
-  const absl::StatusOr<bool> slow = services_.executor.Validate(*spec, *files_);
-  if (!slow.ok()) return Fail(slow.status());
-  if (spec->options().fail_fast()) {
+  if (const absl::Status planned = Plan(*std::move(spec)); !planned.ok()) return Fail(planned);
+  if (spec_.options().fail_fast()) {
     const v1::Counts counts = record_->Look().job.counts();
     if (counts.failed() + counts.flaky() > 0) Halt(v1::SKIP_CAUSE_FAIL_FAST);
   }
-  Start(*std::move(spec), *slow);
+  Start();
 }
 
 void JobRun::Prepare() {
   const auto halted = [&] { return halt_cause_ != v1::SKIP_CAUSE_UNSPECIFIED; };
-  const std::string& owner = record_->owner();
-  absl::StatusOr<PreparedJob> prepared;
-  if (!halted()) {
-    prepared = services_.executor.Prepare(owner, spec_, *files_, false, stop_.get_token());
-  }
-  if (!prepared.ok() && halted()) {
+  Preparation preparation = {.stop = stop_.get_token()};
+  absl::Status status = halted() ? Cancelled("halted") : workload_->Prepare(preparation);
+  if (!status.ok() && halted()) {
     // Its cases are only needed to be skipped, which is not worth running a program for.
-    if (!planned_before_ && HasPrograms(spec_)) return End(v1::JOB_STATE_CANCELLED, "");
-    prepared = services_.executor.Prepare(owner, spec_, *files_, true, services_.closing);
+    if (!planned_before_ && workload_->RunsCodeToList()) return End(v1::JOB_STATE_CANCELLED, "");
+    preparation = {.list_only = true, .stop = services_.closing};
+    status = workload_->Prepare(preparation);
   }
   if (services_.closing.stop_requested()) return;
-  if (!prepared.ok()) return Fail(prepared.status());
+  if (!status.ok()) return Fail(status);
 
-  workload_ = std::move(prepared->workload);
   cases_left_ = workload_->case_count();
   has_verdict_.resize(cases_left_);
   if (resumed_) {
     const absl::Status restored = RestoreResults(record_->Look().job);
     if (!restored.ok()) return Fail(restored);
-    prepared->notes.insert(prepared->notes.begin(), "the job was resumed after the daemon stopped");
+    preparation.notes.insert(preparation.notes.begin(),
+                             "the job was resumed after the daemon stopped");
   }
   record_->Change([&](v1::Job& job) {
     job.set_state(v1::JOB_STATE_QUEUED);
     job.set_case_count(workload_->case_count());
-    job.set_kernels_compiled(prepared->kernels_compiled);
-    job.set_kernels_cached(prepared->kernels_cached);
+    job.set_kernels_compiled(preparation.kernels_compiled);
+    job.set_kernels_cached(preparation.kernels_cached);
     job.clear_notes();
-    AddCapped(prepared->notes, *job.mutable_notes());
+    AddCapped(preparation.notes, *job.mutable_notes());
   });
   Enqueue();
 }
@@ -171,20 +168,18 @@ void JobRun::Halt(v1::SkipCause cause) {
   services_.workers.Withdraw(this);
 }
 
-std::optional<Step> JobRun::NextStep() {
+std::optional<Batch> JobRun::NextBatch() {
   while (next_batch_ < workload_->batch_count() && !stop_.stop_requested()) {
-    const int64_t index = next_batch_++;
-    const harness::Batch batch = workload_->batch(index);
-    if (resumed_ && !WantsAny(batch)) continue;
-    return Step{index, batch.host_bytes, batch.gpu, batch.exclusive};
+    const Batch batch = workload_->batch(next_batch_++);
+    if (!resumed_ || WantsAny(batch)) return batch;
   }
   return std::nullopt;
 }
 
-bool JobRun::RunStep(int64_t index, std::optional<int> gpu) {
+bool JobRun::RunBatch(const Batch& batch, std::optional<int> gpu) {
   if (stop_.stop_requested()) return true;
   std::unique_lock lock(mutex_);
-  paused_batches_.erase(index);
+  paused_batches_.erase(batch.index);
   if (const auto queued_at = std::exchange(queued_at_, std::nullopt)) {
     services_.metrics.JobStarted(Clock::now() - *queued_at);
     record_->Change([](v1::Job& job) {
@@ -193,16 +188,15 @@ bool JobRun::RunStep(int64_t index, std::optional<int> gpu) {
     });
   }
   lock.unlock();
-  const harness::Batch batch = workload_->batch(index);
   Turn turn(*this, services_.workers, batch.gpu.named, gpu);
-  workload_->Run(index, turn, stop_.get_token());
+  workload_->Run(batch.index, turn, stop_.get_token());
   if (!turn.yielded() || !WantsAny(batch)) return true;
   lock.lock();
-  paused_batches_.insert(index);
+  paused_batches_.insert(batch.index);
   return false;
 }
 
-bool JobRun::WantsAny(const harness::Batch& batch) const {
+bool JobRun::WantsAny(const Batch& batch) const {
   for (int64_t i = 0; i < batch.case_count; ++i) {
     if (Wants(batch.first_case + i)) return true;
   }

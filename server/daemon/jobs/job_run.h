@@ -12,10 +12,11 @@
 #include <stop_token>
 #include <vector>
 
+#include "base/clock.h"
+#include "server/daemon/jobs/executor.h"
 #include "server/daemon/jobs/job_record.h"
 #include "server/daemon/jobs/journal.h"
 #include "server/daemon/metrics/metrics.h"
-#include "server/daemon/process/executor.h"
 #include "server/daemon/scheduling/scheduler.h"
 #include "server/daemon/store/job_files.h"
 
@@ -36,37 +37,38 @@ struct JobServices {
   std::stop_token closing;
 };
 
-class JobRun final : public Task,
-                     public harness::ResultSink,
-                     public std::enable_shared_from_this<JobRun> {
+class JobRun final : public Task, public ResultSink, public std::enable_shared_from_this<JobRun> {
  public:
   JobRun(JobServices services, v1::Job job, std::unique_ptr<JobFiles> files);
 
   const std::shared_ptr<JobRecord>& record() const { return record_; }
   // Zero unless it is waiting for its first case to start.
-  std::chrono::duration<double> QueueWait() const;
+  Seconds QueueWait() const;
 
-  // Call one of these two, once. `slow` is what `Executor::Validate` said.
-  void Start(v1::JobSpec spec, bool slow);
+  // With the errors of `SubmitJob`.
+  absl::Status Plan(v1::JobSpec spec);
+  // The digests of the uploads that the planned job uses.
+  std::vector<std::string> FileDigests() const { return files_->Digests(); }
+
+  // Call one of these two, once: the first after `Plan`, or the second for a stored job.
+  void Start();
   void Resume();
   void Cancel() { Halt(v1::SKIP_CAUSE_CANCELLED); }
 
-  std::optional<Step> NextStep() override;
-  bool RunStep(int64_t index, std::optional<int> gpu) override;
+  std::optional<Batch> NextBatch() override;
+  bool RunBatch(const Batch& batch, std::optional<int> gpu) override;
   void Finish() override;
 
   bool Wants(int64_t case_index) const override;
   void Emit(v1::CaseResult result) override;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void PostChore(void (JobRun::*chore)());
   void Reload();
   void Prepare();
   absl::Status RestoreResults(const v1::Job& job);
   void Enqueue();
-  bool WantsAny(const harness::Batch& batch) const;
+  bool WantsAny(const Batch& batch) const;
   void Halt(v1::SkipCause cause);
   void SettleTheRest();
   void Conclude();
@@ -80,7 +82,7 @@ class JobRun final : public Task,
   // In this order, because the workload refers to the other two.
   const std::unique_ptr<JobFiles> files_;
   v1::JobSpec spec_;
-  std::unique_ptr<harness::Workload> workload_;
+  std::unique_ptr<Workload> workload_;
   bool resumed_ = false;
   int64_t next_batch_ = 0;
 

@@ -1,1 +1,1 @@
-assay_library(assay_metrics PUBLIC assay_work PRIVATE prometheus-cpp::pull)
+assay_library(assay_metrics PUBLIC assay_workload PRIVATE prometheus-cpp::pull)

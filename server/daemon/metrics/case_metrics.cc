@@ -6,16 +6,15 @@
 namespace assay::daemon {
 namespace {
 
-constexpr std::array kDeviceKindNames = {"cpu", "cuda", "cpu+cuda"};
-constexpr std::array kCheckNames = {
-    "shape",    "dtype",       "values",      "unwritten", "bounds", "inputs",  "distribution",
-    "gradient", "consistency", "determinism", "error",     "state",  "capture", "crash",
-    "timeout",  "sanitizer",   "assertion",   "xfail",     "other"};
+std::string DeviceKindName(int kind) {
+  return std::array{DeviceId::Cpu().Name(), DeviceId::AnyGpu().Name(), BothDevices()}[kind];
+}
 
 // A user can name any "cuda:N", so the number stays out of the label.
-int DeviceKindOf(std::string_view device) {
-  if (device == "cpu") return 0;
-  return device.starts_with("cpu") ? 2 : 1;
+int DeviceKindOf(std::string_view name) {
+  const std::optional<DeviceId> device = DeviceId::Parse(name);
+  if (!device) return 2;
+  return device->is_cpu() ? 0 : 1;
 }
 
 }  // namespace
@@ -39,7 +38,7 @@ CaseMetrics::CaseMetrics(prometheus::Registry& registry, const std::vector<v1::O
                         .Help("Time to stage, launch and judge a case that ran.")
                         .Register(registry);
   for (int device = 0; device < kDeviceKinds; ++device) {
-    const std::string name = kDeviceKindNames[device];
+    const std::string name = DeviceKindName(device);
     durations_[device] = &durations.Add(
         {{"device", name}},
         prometheus::Histogram::BucketBoundaries{1e-4, 1e-3, 0.01, 0.1, 1, 10, 60, 600});
@@ -55,7 +54,13 @@ CaseMetrics::CaseMetrics(prometheus::Registry& registry, const std::vector<v1::O
                      .Name("assay_failed_checks_total")
                      .Help("Checks that failed, in failed and flaky cases.")
                      .Register(registry);
-  for (const char* name : kCheckNames) failed_checks_[name] = &checks.Add({{"check", name}});
+  const auto add = [&](const std::string& name) {
+    failed_checks_[name] = &checks.Add({{"check", name}});
+  };
+  for (const CheckRow& row : kCheckTable) {
+    if (row.role != CheckRow::kClientOnly) add(std::string(row.name));
+  }
+  add("other");
 }
 
 void CaseMetrics::Count(const v1::CaseResult& result) {
@@ -86,7 +91,7 @@ prometheus::Counter& CaseMetrics::CasesOf(std::string_view op, int device, v1::M
   // Two threads that race here get the same counter from the family.
   if (slot == nullptr) {
     slot = &cases_.Add({{"op", known->first},
-                        {"device", kDeviceKindNames[device]},
+                        {"device", DeviceKindName(device)},
                         {"mode", mode == v1::MODE_UNSPECIFIED ? "none" : std::string(Name(mode))},
                         {"verdict", std::string(Name(verdict))}});
   }

@@ -5,6 +5,7 @@
 #include <prometheus/gauge.h>
 #include <prometheus/text_serializer.h>
 
+#include "base/clock.h"
 #include "base/version.h"
 #include "proto/names.h"
 #include "server/daemon/metrics/case_metrics.h"
@@ -45,21 +46,18 @@ class PrometheusMetrics final : public Metrics, public prometheus::Collectable {
   }
 
   void CaseEnded(const v1::CaseResult& result) override { cases_.Count(result); }
-  void JobStarted(std::chrono::duration<double> queue_wait) override {
-    queue_wait_.Observe(queue_wait.count());
-  }
+  void JobStarted(Seconds queue_wait) override { queue_wait_.Observe(queue_wait.count()); }
   void JobEnded(v1::JobState state) override { jobs_.Add(StateLabel(state)).Increment(); }
   void RequestRefused(absl::StatusCode code) override {
     if (std::ranges::count(kRefusalCodes, code) > 0) refusals_.Add(CodeLabel(code)).Increment();
   }
   void CommitFailed() override { commit_failures_.Increment(); }
 
-  void DeviceBusy(std::string_view device, std::chrono::duration<double> time) override {
-    (device == "cpu" ? cpu_busy_ : busy_.Add({{"device", std::string(device)}}))
-        .Increment(time.count());
+  void DeviceBusy(DeviceId device, Seconds time) override {
+    (device.is_cpu() ? cpu_busy_ : busy_.Add({{"device", device.Name()}})).Increment(time.count());
   }
-  void RunnerReplaced(std::string_view device, std::string_view cause) override {
-    restarts_.Add({{"device", std::string(device)}, {"cause", std::string(cause)}}).Increment();
+  void RunnerReplaced(DeviceId device, std::string_view cause) override {
+    restarts_.Add({{"device", device.Name()}, {"cause", std::string(cause)}}).Increment();
   }
   void KernelBuilt(bool from_cache) override { (from_cache ? cached_ : compiled_).Increment(); }
 
@@ -99,7 +97,7 @@ class PrometheusMetrics final : public Metrics, public prometheus::Collectable {
   Counters& jobs_ = AddCounters("assay_jobs_total", "Jobs that have ended.");
   Counters& busy_ = AddCounters("assay_device_busy_seconds_total",
                                 "Time for which a device was held; for cpu, by all its runners.");
-  prometheus::Counter& cpu_busy_ = busy_.Add({{"device", "cpu"}});
+  prometheus::Counter& cpu_busy_ = busy_.Add({{"device", DeviceId::Cpu().Name()}});
   Counters& restarts_ = AddCounters("assay_runner_restarts_total", "Runners that were replaced.");
   Counters& builds_ = AddCounters("assay_kernel_builds_total", "Kernels that jobs needed built.");
   prometheus::Counter& compiled_ = builds_.Add({{"source", "compiler"}});

@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "assay/v1/job.pb.h"
+#include "base/clock.h"
 #include "base/status.h"
-#include "server/daemon/process/executor.h"
+#include "server/host/pool/events.h"
 
 namespace assay::daemon {
 
@@ -26,10 +27,10 @@ struct Readings {
 };
 
 // Safe to use from several threads. Every label takes its values from a fixed list.
-class Metrics : public ExecutorEvents {
+class Metrics : public host::HostEvents {
  public:
   virtual void CaseEnded(const v1::CaseResult& result) = 0;
-  virtual void JobStarted(std::chrono::duration<double> queue_wait) = 0;
+  virtual void JobStarted(Seconds queue_wait) = 0;
   virtual void JobEnded(v1::JobState state) = 0;
   virtual void RequestRefused(absl::StatusCode code) = 0;
   virtual void CommitFailed() = 0;

@@ -8,9 +8,9 @@
 
 #include "assay/v1/service.pb.h"
 #include "server/daemon/access/authenticator.h"
+#include "server/daemon/jobs/executor.h"
 #include "server/daemon/jobs/job_manager.h"
 #include "server/daemon/metrics/metrics.h"
-#include "server/daemon/process/executor.h"
 #include "server/daemon/store/file_store.h"
 
 namespace assay::daemon {

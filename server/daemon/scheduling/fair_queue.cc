@@ -6,7 +6,7 @@
 
 namespace assay::daemon {
 
-void FairQueue::Add(const std::string& owner, std::shared_ptr<Task> task, Step first) {
+void FairQueue::Add(const std::string& owner, std::shared_ptr<Task> task, Batch first) {
   const Claim claim = {.waiting_since = ++tick_};
   const auto found = owners_.try_emplace(owner, Owner{{}, claim}).first;
   std::list<Entry>& entries = found->second.entries;
@@ -30,15 +30,15 @@ std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service) {
   for (; !candidates_.empty(); candidates_.pop_back()) {
     std::ranges::pop_heap(candidates_, goes_later);
     const Place& place = candidates_.back();
-    const Step& step = *place.entry->next;
-    if (step.exclusive && running_ > 0) return std::nullopt;
+    const Batch& batch = *place.entry->next;
+    if (batch.exclusive && running_ > 0) return std::nullopt;
     const GpuLedger& gpus = held_back ? *held_back : gpus_;
-    const std::optional<int> gpu = gpus.Choose(step.gpu, in_service);
-    if (step.host_bytes <= host_free && gpus.HasRoom(step.gpu, gpu)) return Start(place, gpu);
+    const std::optional<int> gpu = gpus.Choose(batch.gpu, in_service);
+    if (batch.host_bytes <= host_free && gpus.HasRoom(batch.gpu, gpu)) return Start(place, gpu);
     // Only the first in line holds anything back: each of the others will be first in its turn.
     if (held_back) continue;
-    held_back.emplace(gpus_).Account(step.gpu, gpu, +1);
-    host_free = std::max<int64_t>(host_free - step.host_bytes, 0);
+    held_back.emplace(gpus_).Account(batch.gpu, gpu, +1);
+    host_free = std::max<int64_t>(host_free - batch.host_bytes, 0);
   }
   return std::nullopt;
 }
@@ -47,7 +47,7 @@ void FairQueue::PutBack(const Grant& grant) {
   Entry& entry = *places_.at(grant.task).entry;
   if (entry.withdrawn) return;
   if (entry.next) entry.later.push_back(*entry.next);
-  entry.next = grant.step;
+  entry.next = grant.batch;
 }
 
 std::shared_ptr<Task> FairQueue::Release(const Grant& grant) {
@@ -95,9 +95,9 @@ bool FairQueue::KeepsOthersWaiting(const Task* task, GpuSet gpus) const {
   });
 }
 
-std::optional<Step> FairQueue::WithinBudget(std::optional<Step> step) const {
-  if (step) step->host_bytes = std::min(step->host_bytes, host_budget_);
-  return step;
+std::optional<Batch> FairQueue::WithinBudget(std::optional<Batch> batch) const {
+  if (batch) batch->host_bytes = std::min(batch->host_bytes, host_budget_);
+  return batch;
 }
 
 void FairQueue::FindCandidates() {
@@ -112,7 +112,7 @@ FairQueue::Grant FairQueue::Start(const Place& place, std::optional<int> gpu) {
   const Grant grant = {entry.task.get(), *entry.next, gpu};
   entry.started = true;
   if (entry.later.empty()) {
-    entry.next = WithinBudget(entry.task->NextStep());
+    entry.next = WithinBudget(entry.task->NextBatch());
   } else {
     entry.next = entry.later.back();
     entry.later.pop_back();
@@ -121,17 +121,17 @@ FairQueue::Grant FairQueue::Start(const Place& place, std::optional<int> gpu) {
   return grant;
 }
 
-// `sign` is +1 when the step starts, and -1 when it ends.
+// `sign` is +1 when the batch starts, and -1 when it ends.
 void FairQueue::Account(const Place& place, const Grant& grant, int sign) {
-  const Step& step = grant.step;
+  const Batch& batch = grant.batch;
   for (Claim* claim : {&place.owner->second.claim, &place.entry->claim}) {
     *claim = {claim->running + sign, ++tick_};
   }
   running_ += sign;
-  if (!step.gpu.empty()) place.entry->running_on_gpu += sign;
-  host_used_ += sign * step.host_bytes;
-  gpus_.Account(step.gpu, grant.gpu, sign);
-  exclusive_running_ = step.exclusive && sign > 0;
+  if (!batch.gpu.empty()) place.entry->running_on_gpu += sign;
+  host_used_ += sign * batch.host_bytes;
+  gpus_.Account(batch.gpu, grant.gpu, sign);
+  exclusive_running_ = batch.exclusive && sign > 0;
 }
 
 std::shared_ptr<Task> FairQueue::RemoveIfOver(Place place) {

@@ -1,4 +1,4 @@
-// Decides whose step runs next. It has no threads and no clock.
+// Decides whose batch runs next. It has no threads and no clock.
 #ifndef ASSAY_SERVER_DAEMON_SCHEDULING_FAIR_QUEUE_H_
 #define ASSAY_SERVER_DAEMON_SCHEDULING_FAIR_QUEUE_H_
 
@@ -16,39 +16,39 @@
 
 namespace assay::daemon {
 
-// The owner with the fewest steps running goes first, and of those the one who has waited longest.
-// So an owner of slow steps cannot come to hold every worker. An owner's tasks share in the same
-// way.
+// The owner with the fewest batches running goes first, and of those the one who has waited
+// longest. So an owner of slow batches cannot come to hold every worker. An owner's tasks share in
+// the same way.
 //
-// A step that does not fit in the budget keeps its place, and those behind it may start only with
+// A batch that does not fit in the budget keeps its place, and those behind it may start only with
 // memory and GPUs that it will not need. One that is larger than the whole budget runs when it can
 // have all.
 class FairQueue {
  public:
   struct Grant {
     Task* task;
-    Step step;
-    // For a step that needs any GPU.
+    Batch batch;
+    // For a batch that needs any GPU.
     std::optional<int> gpu = {};
   };
 
   explicit FairQueue(const Budget& budget)
       : host_budget_(budget.host_bytes), gpus_(budget.gpu_bytes) {}
 
-  void Add(const std::string& owner, std::shared_ptr<Task> task, Step first);
-  // A step that may start now. It gets a GPU that is out of service only if all are.
+  void Add(const std::string& owner, std::shared_ptr<Task> task, Batch first);
+  // A batch that may start now. It gets a GPU that is out of service only if all are.
   std::optional<Grant> Take(GpuSet in_service = GpuSet().set());
 
-  // Has a step run again, unless its task was withdrawn. Call it before `Release`.
+  // Has a batch run again, unless its task was withdrawn. Call it before `Release`.
   void PutBack(const Grant& grant);
 
   // These two give the task back if that was the end of it.
   std::shared_ptr<Task> Release(const Grant& grant);
   std::shared_ptr<Task> Withdraw(const Task* task);
 
-  // From 1, among the tasks that have yet to start a step. 0 for any other.
+  // From 1, among the tasks that have yet to start a batch. 0 for any other.
   int Position(const Task* task) const;
-  // Whether another task would go first if a step of `task` that runs on `gpus` ended now.
+  // Whether another task would go first if a batch of `task` that runs on `gpus` ended now.
   bool KeepsOthersWaiting(const Task* task, GpuSet gpus) const;
 
  private:
@@ -60,13 +60,13 @@ class FairQueue {
   };
   struct Entry {
     std::shared_ptr<Task> task;
-    std::optional<Step> next;
+    std::optional<Batch> next;
     Claim claim;
     bool started = false;
     bool withdrawn = false;
     int running_on_gpu = 0;
     // They follow `next`, the last one first.
-    std::vector<Step> later = {};
+    std::vector<Batch> later = {};
   };
   struct Owner {
     std::list<Entry> entries;
@@ -77,7 +77,7 @@ class FairQueue {
     std::list<Entry>::iterator entry;
   };
 
-  std::optional<Step> WithinBudget(std::optional<Step> step) const;
+  std::optional<Batch> WithinBudget(std::optional<Batch> batch) const;
   void FindCandidates();
   Grant Start(const Place& place, std::optional<int> gpu);
   void Account(const Place& place, const Grant& grant, int sign);
@@ -93,7 +93,7 @@ class FairQueue {
   int64_t tick_ = 0;
   std::map<std::string, Owner> owners_;
   std::unordered_map<const Task*, Place> places_;
-  // The entries that have a step to start. A member, to save an allocation.
+  // The entries that have a batch to start. A member, to save an allocation.
   std::vector<Place> candidates_;
 };
 

@@ -9,7 +9,8 @@ namespace assay::daemon {
 int64_t GpuLedger::Gpu::ShareOf(const GpuNeed& need) const { return std::min(need.bytes, budget); }
 
 bool GpuLedger::Gpu::HasRoom(const GpuNeed& need) const {
-  return exclusive_steps == 0 && (!need.exclusive || steps == 0) && used + ShareOf(need) <= budget;
+  return exclusive_batches == 0 && (!need.exclusive || batches == 0) &&
+         used + ShareOf(need) <= budget;
 }
 
 GpuLedger::GpuLedger(const std::vector<int64_t>& budgets) {
@@ -21,7 +22,7 @@ std::optional<int> GpuLedger::Choose(const GpuNeed& need, GpuSet in_service) con
   // Ties go to the first, so that a light load keeps to the GPUs whose runners are warm.
   return std::ranges::min(std::views::iota(0, static_cast<int>(gpus_.size())), {}, [&](int i) {
     const Gpu& gpu = gpus_[i];
-    return std::tuple(!in_service[i], -gpu.ShareOf(need), !gpu.HasRoom(need), gpu.steps);
+    return std::tuple(!in_service[i], -gpu.ShareOf(need), !gpu.HasRoom(need), gpu.batches);
   });
 }
 
@@ -37,8 +38,8 @@ void GpuLedger::Account(const GpuNeed& need, std::optional<int> chosen, int sign
     if (!need.named[i] && chosen != i) continue;
     Gpu& gpu = gpus_[i];
     gpu.used += sign * gpu.ShareOf(need);
-    gpu.steps += sign;
-    if (need.exclusive) gpu.exclusive_steps += sign;
+    gpu.batches += sign;
+    if (need.exclusive) gpu.exclusive_batches += sign;
   }
 }
 

@@ -1,4 +1,4 @@
-// Which GPU a step should get, and whether there is room for it there.
+// Which GPU a batch should get, and whether there is room for it there.
 #ifndef ASSAY_SERVER_DAEMON_SCHEDULING_GPU_LEDGER_H_
 #define ASSAY_SERVER_DAEMON_SCHEDULING_GPU_LEDGER_H_
 
@@ -14,19 +14,19 @@ class GpuLedger {
  public:
   explicit GpuLedger(const std::vector<int64_t>& budgets);
 
-  // The best GPU for a step that needs any, whether or not it has room now.
+  // The best GPU for a batch that needs any, whether or not it has room now.
   std::optional<int> Choose(const GpuNeed& need, GpuSet in_service) const;
-  // On the GPUs that it names and on `chosen`. A step larger than a GPU's budget takes all of it.
+  // On the GPUs that it names and on `chosen`. A batch larger than a GPU's budget takes all of it.
   bool HasRoom(const GpuNeed& need, std::optional<int> chosen) const;
-  // `sign` is +1 when the step starts, and -1 when it ends.
+  // `sign` is +1 when the batch starts, and -1 when it ends.
   void Account(const GpuNeed& need, std::optional<int> chosen, int sign);
 
  private:
   struct Gpu {
     int64_t budget;
     int64_t used = 0;
-    int steps = 0;
-    int exclusive_steps = 0;
+    int batches = 0;
+    int exclusive_batches = 0;
 
     int64_t ShareOf(const GpuNeed& need) const;
     bool HasRoom(const GpuNeed& need) const;

@@ -5,13 +5,13 @@
 namespace assay::daemon {
 namespace {
 
-class SingleStep final : public Task {
+class SingleCall final : public Task {
  public:
-  SingleStep(std::function<void()> body, std::function<void()> instead)
+  SingleCall(std::function<void()> body, std::function<void()> instead)
       : body_(std::move(body)), instead_(std::move(instead)) {}
 
-  std::optional<Step> NextStep() override { return std::exchange(step_, std::nullopt); }
-  bool RunStep(int64_t /*index*/, std::optional<int> /*gpu*/) override {
+  std::optional<Batch> NextBatch() override { return std::exchange(batch_, std::nullopt); }
+  bool RunBatch(const Batch& /*batch*/, std::optional<int> /*gpu*/) override {
     instead_ = nullptr;
     body_();
     return true;
@@ -21,7 +21,7 @@ class SingleStep final : public Task {
   }
 
  private:
-  std::optional<Step> step_ = Step{};
+  std::optional<Batch> batch_ = Batch{};
   std::function<void()> body_;
   std::function<void()> instead_;
 };
@@ -34,7 +34,7 @@ Scheduler::Scheduler(int threads, const Budget& budget, std::function<GpuSet()> 
 }
 
 void Scheduler::Add(const std::string& owner, std::shared_ptr<Task> task) {
-  const std::optional<Step> first = task->NextStep();
+  const std::optional<Batch> first = task->NextBatch();
   if (!first) return task->Finish();
   {
     const std::lock_guard lock(mutex_);
@@ -45,7 +45,7 @@ void Scheduler::Add(const std::string& owner, std::shared_ptr<Task> task) {
 
 std::shared_ptr<Task> Scheduler::Post(const std::string& owner, std::function<void()> body,
                                       std::function<void()> instead) {
-  auto task = std::make_shared<SingleStep>(std::move(body), std::move(instead));
+  auto task = std::make_shared<SingleCall>(std::move(body), std::move(instead));
   Add(owner, task);
   return task;
 }
@@ -87,7 +87,7 @@ void Scheduler::Work() {
     }
     lock.unlock();
     changed_.notify_one();  // Each thread that finds work wakes one more.
-    const bool done = grant->task->RunStep(grant->step.index, grant->gpu);
+    const bool done = grant->task->RunBatch(grant->batch, grant->gpu);
     lock.lock();
     if (!done) queue_.PutBack(*grant);
     if (std::shared_ptr<Task> over = queue_.Release(*grant)) {

@@ -25,17 +25,17 @@ class Scheduler {
   ~Scheduler() { Stop(); }
 
   void Add(const std::string& owner, std::shared_ptr<Task> task);
-  // Adds a task of one step. If it is withdrawn before it starts, `instead` is called.
+  // Adds a task of one batch. If it is withdrawn before it starts, `instead` is called.
   std::shared_ptr<Task> Post(const std::string& owner, std::function<void()> body,
                              std::function<void()> instead = nullptr);
-  // Starts no more steps of a task. If none is running, it finishes on the caller's thread.
+  // Starts no more batches of a task. If none is running, it finishes on the caller's thread.
   void Withdraw(const Task* task);
   // See `FairQueue::Position`.
   int Position(const Task* task) const;
   // See `FairQueue::KeepsOthersWaiting`.
   bool KeepsOthersWaiting(const Task* task, GpuSet gpus) const;
 
-  // Waits for the steps that are running. Tasks with steps left never finish.
+  // Waits for the batches that are running. Tasks with batches left never finish.
   void Stop();
 
  private:

@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "server/daemon/store/file_store.h"
-#include "server/harness/work/files.h"
+#include "server/workload/files.h"
 
 namespace assay::daemon {
 
 // No file that was reached through this object expires while it lasts.
-class JobFiles final : public harness::Files {
+class JobFiles final : public Files {
  public:
   JobFiles(FileStore& store, std::string owner) : store_(store), owner_(std::move(owner)) {}
   ~JobFiles() override;

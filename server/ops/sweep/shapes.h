@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/shape.h"
+#include "tensor/shape.h"
 
 namespace assay::ops {
 

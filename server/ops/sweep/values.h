@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/dtype.h"
 #include "server/ops/fill.h"
+#include "tensor/dtype.h"
 
 namespace assay::ops {
 

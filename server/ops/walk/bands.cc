@@ -1,7 +1,7 @@
 #include "server/ops/walk/bands.h"
 
-#include "base/convert.h"
 #include "base/parallel.h"
+#include "tensor/convert.h"
 
 namespace assay::ops {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "base/convert.h"
+#include "tensor/convert.h"
 
 namespace assay::ops {
 namespace {

@@ -146,7 +146,7 @@ TEST_F(JobManagerTest, CancelsJobsThatCompileOrWaitToCompile) {
 }
 
 TEST_F(JobManagerTest, FailFastSkipsTheRest) {
-  script_.emit = [](v1::CaseResult result, harness::ResultSink& sink) {
+  script_.emit = [](v1::CaseResult result, ResultSink& sink) {
     if (result.index() == 5) result.set_verdict(v1::VERDICT_FLAKY);
     sink.Emit(std::move(result));
   };
@@ -158,7 +158,7 @@ TEST_F(JobManagerTest, FailFastSkipsTheRest) {
 }
 
 TEST_F(JobManagerTest, GivesOneVerdictEvenIfAWorkloadDropsOrDoublesSome) {
-  script_.emit = [](const v1::CaseResult& result, harness::ResultSink& sink) {
+  script_.emit = [](const v1::CaseResult& result, ResultSink& sink) {
     for (int i = 0; i < result.index() % 3; ++i) sink.Emit(result);
   };
   EXPECT_EQ(Watch(Submit()).Verdicts(), "EPPEPPEPPEPP");
@@ -174,7 +174,7 @@ TEST_F(JobManagerTest, TellsTheCallersFaultFromItsOwn) {
 }
 
 TEST_F(JobManagerTest, LargeResultsStayWithinAMessage) {
-  script_.emit = [](v1::CaseResult result, harness::ResultSink& sink) {
+  script_.emit = [](v1::CaseResult result, ResultSink& sink) {
     result.set_output(std::string(result.index() == 0 ? 5'000'000 : 1'000'000, 'x'));
     sink.Emit(std::move(result));
   };

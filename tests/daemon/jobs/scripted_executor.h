@@ -7,7 +7,7 @@
 #include <functional>
 #include <mutex>
 
-#include "server/daemon/process/executor.h"
+#include "server/daemon/jobs/executor.h"
 
 namespace assay::daemon {
 
@@ -28,19 +28,28 @@ struct Script {
   // The case that runs until it is stopped.
   int64_t hangs_at = -1;
   // Given a result that passed.
-  std::function<void(v1::CaseResult, harness::ResultSink&)> emit =
-      [](v1::CaseResult result, harness::ResultSink& sink) { sink.Emit(std::move(result)); };
+  std::function<void(v1::CaseResult, ResultSink&)> emit =
+      [](v1::CaseResult result, ResultSink& sink) { sink.Emit(std::move(result)); };
   std::atomic<int64_t> cases_run = 0;
+  std::atomic<int> times_planned = 0;
 };
 
-class ScriptedWorkload final : public harness::Workload {
+class ScriptedWorkload final : public Workload {
  public:
   explicit ScriptedWorkload(Script& script) : script_(script) {}
 
+  bool IsSlowToPrepare() const override { return script_.compiles_forever; }
+  absl::Status Prepare(Preparation& preparation) override {
+    ASSAY_RETURN_IF_ERROR(script_.prepare_error);
+    if (!script_.compiles_forever || preparation.list_only) return absl::OkStatus();
+    WaitForStop(preparation.stop);
+    return Cancelled("stopped");
+  }
+
   int64_t case_count() const override { return script_.cases; }
   int64_t batch_count() const override { return script_.cases / Script::kBatchSize; }
-  harness::Batch batch(int64_t index) const override {
-    return {index * Script::kBatchSize, Script::kBatchSize};
+  Batch batch(int64_t index) const override {
+    return {index, index * Script::kBatchSize, Script::kBatchSize};
   }
 
   v1::CaseResult Describe(int64_t index) const override {
@@ -50,7 +59,7 @@ class ScriptedWorkload final : public harness::Workload {
     return result;
   }
 
-  void Run(int64_t index, harness::ResultSink& sink, const std::stop_token& stop) override {
+  void Run(int64_t index, ResultSink& sink, const std::stop_token& stop) override {
     const int64_t first = batch(index).first_case;
     for (int64_t i = first; i < first + Script::kBatchSize && !stop.stop_requested(); ++i) {
       if (!sink.Wants(i)) continue;
@@ -71,20 +80,13 @@ class ScriptedExecutor final : public Executor {
   explicit ScriptedExecutor(Script& script) : script_(script) {}
 
   v1::Host DescribeHost() const override { return {}; }
-  harness::GpuSet GpusInService() const override { return {}; }
+  GpuSet GpusInService() const override { return {}; }
   std::vector<v1::Detector> TryDetectors(const std::stop_token& /*stop*/) override { return {}; }
-  absl::StatusOr<bool> Validate(const v1::JobSpec& /*spec*/, harness::Files& /*files*/) override {
-    return script_.compiles_forever;
-  }
-  absl::StatusOr<PreparedJob> Prepare(const std::string& /*owner*/, const v1::JobSpec& /*spec*/,
-                                      harness::Files& /*files*/, bool list_only,
-                                      const std::stop_token& stop) override {
-    ASSAY_RETURN_IF_ERROR(script_.prepare_error);
-    if (script_.compiles_forever && !list_only) {
-      WaitForStop(stop);
-      return Cancelled("stopped");
-    }
-    return PreparedJob{std::make_unique<ScriptedWorkload>(script_), {}};
+  absl::StatusOr<std::unique_ptr<Workload>> Plan(const std::string& /*owner*/,
+                                                 const v1::JobSpec& /*spec*/,
+                                                 Files& /*files*/) override {
+    ++script_.times_planned;
+    return std::make_unique<ScriptedWorkload>(script_);
   }
   void ExpireKernels(std::chrono::seconds /*max_age*/, int64_t /*max_bytes*/) override {}
 

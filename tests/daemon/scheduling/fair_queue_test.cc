@@ -10,26 +10,26 @@ namespace {
 
 class Repeating final : public Task {
  public:
-  Repeating(char name, int steps, Step step) : name_(name), steps_(steps), step_(step) {}
+  Repeating(char name, int batches, Batch batch) : name_(name), batches_(batches), batch_(batch) {}
 
   char name() const { return name_; }
-  std::optional<Step> NextStep() override {
-    return steps_-- > 0 ? std::optional(step_) : std::nullopt;
+  std::optional<Batch> NextBatch() override {
+    return batches_-- > 0 ? std::optional(batch_) : std::nullopt;
   }
-  bool RunStep(int64_t /*index*/, std::optional<int> /*gpu*/) override { return true; }
+  bool RunBatch(const Batch& /*batch*/, std::optional<int> /*gpu*/) override { return true; }
   void Finish() override {}
 
  private:
   char name_;
-  int steps_;
-  Step step_;
+  int batches_;
+  Batch batch_;
 };
 
-Step OnAnyGpu(int64_t bytes, bool exclusive = false) {
+Batch OnAnyGpu(int64_t bytes, bool exclusive = false) {
   return {.gpu = {bytes, true, {}, exclusive}};
 }
 
-Step OnGpu(int number, bool exclusive) {
+Batch OnGpu(int number, bool exclusive) {
   return {.gpu = {1, false, GpuSet().set(number), exclusive}};
 }
 
@@ -37,13 +37,13 @@ class FairQueueTest : public testing::Test {
  protected:
   explicit FairQueueTest(std::vector<int64_t> gpus = {10}) : queue_({100, std::move(gpus)}) {}
 
-  Task* Add(const std::string& owner, char name, int steps, Step step = {}) {
-    auto task = std::make_shared<Repeating>(name, steps, step);
-    queue_.Add(owner, task, *task->NextStep());
+  Task* Add(const std::string& owner, char name, int batches, Batch batch = {}) {
+    auto task = std::make_shared<Repeating>(name, batches, batch);
+    queue_.Add(owner, task, *task->NextBatch());
     return task.get();
   }
 
-  // Starts up to `count` steps, and gives the names of their tasks.
+  // Starts up to `count` batches, and gives the names of their tasks.
   std::string Start(int count = 100) {
     std::string names;
     while (std::ssize(names) < count) {
@@ -55,7 +55,7 @@ class FairQueueTest : public testing::Test {
     return names;
   }
 
-  // Ends one step of a task, and says whether that ended the task.
+  // Ends one batch of a task, and says whether that ended the task.
   bool End(char name) {
     return queue_.Release(running_.extract(running_.find(name)).mapped()) != nullptr;
   }
@@ -68,7 +68,7 @@ class FairQueueTest : public testing::Test {
     return names;
   }
 
-  // The GPUs that were chosen for a task's running steps.
+  // The GPUs that were chosen for a task's running batches.
   std::multiset<int> GpusOf(char name) const {
     std::multiset<int> gpus;
     for (const auto& [of, grant] : running_) {
@@ -95,14 +95,14 @@ TEST_F(FairQueueTest, MoreJobsGiveAnOwnerNoLargerShare) {
   EXPECT_EQ(RunOnOneWorker(8), "azbzczaz");
 }
 
-TEST_F(FairQueueTest, SlowStepsCannotTakeEveryWorker) {
+TEST_F(FairQueueTest, SlowBatchesCannotTakeEveryWorker) {
   Add("ann", 's', 100);
   Add("bob", 'q', 100);
   EXPECT_EQ(Start(1), "s");
   EXPECT_EQ(RunOnOneWorker(5), "qqqqq");
 }
 
-TEST_F(FairQueueTest, AStepThatIsPutBackRunsAgainAfterAnotherOwners) {
+TEST_F(FairQueueTest, ABatchThatIsPutBackRunsAgainAfterAnotherOwners) {
   const Task* slow = Add("ann", 's', 2);
   EXPECT_EQ(Start(1), "s");
   EXPECT_FALSE(queue_.KeepsOthersWaiting(slow, {}));
@@ -132,7 +132,7 @@ TEST_F(FairQueueTest, KeepsWithinBothBudgets) {
   EXPECT_EQ(Start(), "d");
 }
 
-TEST_F(FairQueueTest, SmallStepsDoNotStarveALargeOne) {
+TEST_F(FairQueueTest, SmallBatchesDoNotStarveALargeOne) {
   Add("ann", 's', 100, {.host_bytes = 30});
   EXPECT_EQ(Start(), "sss");
   Add("bob", 'L', 1, {.host_bytes = 90});
@@ -143,7 +143,7 @@ TEST_F(FairQueueTest, SmallStepsDoNotStarveALargeOne) {
   EXPECT_EQ(Start(), "L");
 }
 
-TEST_F(FairQueueTest, CpuStepsPassOneThatWaitsForDeviceMemory) {
+TEST_F(FairQueueTest, CpuBatchesPassOneThatWaitsForDeviceMemory) {
   Add("ann", 'g', 1, {.host_bytes = 10, .gpu = {8, true}});
   EXPECT_EQ(Start(), "g");
   Add("bob", 'w', 1, {.host_bytes = 30, .gpu = {8, true}});
@@ -153,14 +153,14 @@ TEST_F(FairQueueTest, CpuStepsPassOneThatWaitsForDeviceMemory) {
   EXPECT_EQ(Start(), "w");
 }
 
-TEST_F(FairQueueTest, AStepLargerThanTheBudgetStillRuns) {
+TEST_F(FairQueueTest, ABatchLargerThanTheBudgetStillRuns) {
   Add("ann", 'L', 2, {.host_bytes = 1000, .gpu = {1000, true}});
   EXPECT_EQ(Start(), "L");
   End('L');
   EXPECT_EQ(Start(), "L");
 }
 
-TEST_F(FairQueueTest, AnExclusiveStepRunsAlone) {
+TEST_F(FairQueueTest, AnExclusiveBatchRunsAlone) {
   Add("ann", 'a', 100);
   EXPECT_EQ(Start(2), "aa");
   Add("bob", 'x', 1, {.exclusive = true});
@@ -172,7 +172,7 @@ TEST_F(FairQueueTest, AnExclusiveStepRunsAlone) {
   EXPECT_EQ(Start(2), "aa");
 }
 
-TEST_F(FairQueueTest, AWithdrawnTaskEndsWithItsLastRunningStep) {
+TEST_F(FairQueueTest, AWithdrawnTaskEndsWithItsLastRunningBatch) {
   const Task* running = Add("ann", 'a', 100);
   EXPECT_EQ(Start(2), "aa");
   const Task* waiting = Add("ann", 'b', 100);
@@ -207,7 +207,7 @@ TEST_F(ThreeGpusTest, EachHasItsOwnBudget) {
   EXPECT_THAT(GpusOf('a'), testing::ElementsAre(0, 1, 2, 2, 2));
 }
 
-TEST_F(ThreeGpusTest, ALargeStepWaitsForTheCardThatHoldsIt) {
+TEST_F(ThreeGpusTest, ALargeBatchWaitsForTheCardThatHoldsIt) {
   Add("ann", 'L', 2, OnAnyGpu(20));
   EXPECT_EQ(Start(), "L");
   EXPECT_THAT(GpusOf('L'), testing::ElementsAre(2));
@@ -223,14 +223,14 @@ TEST_F(ThreeGpusTest, OneOutOfServiceIsChosenOnlyIfAllAre) {
   EXPECT_EQ(Start(), "b");
 }
 
-TEST_F(ThreeGpusTest, AnExclusiveStepStopsOnlyItsOwn) {
+TEST_F(ThreeGpusTest, AnExclusiveBatchStopsOnlyItsOwn) {
   Add("ann", 'x', 1, OnAnyGpu(1, /*exclusive=*/true));
   Add("bob", 'b', 4, OnAnyGpu(1));
   EXPECT_EQ(Start(), "xbbbb");
   EXPECT_THAT(GpusOf('b'), testing::ElementsAre(1, 1, 2, 2));
 }
 
-TEST_F(ThreeGpusTest, OneIsDrainedForAnExclusiveStep) {
+TEST_F(ThreeGpusTest, OneIsDrainedForAnExclusiveBatch) {
   Add("ann", 'a', 100, OnAnyGpu(1));
   EXPECT_EQ(Start(3), "aaa");
   Add("bob", 'x', 1, OnAnyGpu(1, /*exclusive=*/true));

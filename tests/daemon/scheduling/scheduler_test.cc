@@ -10,31 +10,30 @@ namespace assay::daemon {
 namespace {
 
 constexpr int64_t kBudget = 100;
-constexpr int kSteps = 200;
+constexpr int kBatches = 200;
 
 struct Machine {
   std::atomic<int64_t> bytes = 0;
   std::atomic<int> running = 0;
 };
 
-// Its steps check, while they run, what the scheduler promises.
+// Its batches check, while they run, what the scheduler promises.
 class Checking final : public Task {
  public:
   Checking(Machine& machine, std::latch& finished) : machine_(machine), finished_(finished) {}
 
-  std::optional<Step> NextStep() override {
-    return next_ < kSteps ? std::optional(StepAt(next_++)) : std::nullopt;
+  std::optional<Batch> NextBatch() override {
+    return next_ < kBatches ? std::optional(BatchAt(next_++)) : std::nullopt;
   }
 
-  bool RunStep(int64_t index, std::optional<int> /*gpu*/) override {
-    const Step step = StepAt(index);
+  bool RunBatch(const Batch& batch, std::optional<int> /*gpu*/) override {
     ++machine_.running;
-    EXPECT_LE(machine_.bytes += step.host_bytes, kBudget);
+    EXPECT_LE(machine_.bytes += batch.host_bytes, kBudget);
     std::this_thread::yield();
-    EXPECT_TRUE(!step.exclusive || machine_.running == 1);
+    EXPECT_TRUE(!batch.exclusive || machine_.running == 1);
     EXPECT_EQ(finishes, 0);
-    ++runs[index];
-    machine_.bytes -= step.host_bytes;
+    ++runs[batch.index];
+    machine_.bytes -= batch.host_bytes;
     --machine_.running;
     return true;
   }
@@ -45,18 +44,20 @@ class Checking final : public Task {
   }
 
   // Not atomic, so that ThreadSanitizer sees any lack of order.
-  std::vector<int> runs = std::vector<int>(kSteps);
+  std::vector<int> runs = std::vector<int>(kBatches);
   int finishes = 0;
 
  private:
-  static Step StepAt(int64_t index) { return {index, index * 37 % kBudget, {}, index % 50 == 7}; }
+  static Batch BatchAt(int64_t index) {
+    return {.index = index, .host_bytes = index * 37 % kBudget, .exclusive = index % 50 == 7};
+  }
 
   Machine& machine_;
   std::latch& finished_;
   int64_t next_ = 0;
 };
 
-TEST(SchedulerTest, RunsEachStepOnceWhileTasksComeAndGo) {
+TEST(SchedulerTest, RunsEachBatchOnceWhileTasksComeAndGo) {
   constexpr int kTasks = 24;
   Machine machine;
   std::latch finished(kTasks);

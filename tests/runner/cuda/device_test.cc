@@ -25,12 +25,12 @@ class CudaDeviceTest : public testing::Test {
         {"CUDA_STANDIN_CONFIG=" + config_path_, "CUDA_VISIBLE_DEVICES=" + visible});
   }
 
-  // The plan fails in just this way, and the same process then runs a correct kernel.
-  wire::Reply FailsAlone(const wire::Plan& plan, const char* field) {
+  // The request fails in just this way, and the same process then runs a correct kernel.
+  wire::Reply FailsAlone(const wire::Request& request, const char* field) {
     RunnerProcess runner = Start("gpus 2");
-    wire::Reply reply = runner.Run(plan);
+    wire::Reply reply = runner.Run(request);
     EXPECT_THAT(reply, Reports(field)) << reply.DebugString();
-    EXPECT_THAT(runner.Run(GraphPlan("relu")), IsClean());
+    EXPECT_THAT(runner.Run(GraphRequest("relu")), IsClean());
     EXPECT_EQ(runner.Read(kOutput), (Floats{5, 0, 7, 0}));
     return reply;
   }
@@ -38,9 +38,9 @@ class CudaDeviceTest : public testing::Test {
   // The kernel is right when it is called, and cannot be captured.
   std::string CaptureError(const std::string& entry) {
     RunnerProcess runner = Start();
-    EXPECT_THAT(runner.Run(EagerPlan(entry)), IsClean());
+    EXPECT_THAT(runner.Run(EagerRequest(entry)), IsClean());
     EXPECT_EQ(runner.Read(kOutput), (Floats{0, 2, 0, 4}));
-    return FailsAlone(GraphPlan(entry), "capture_error").capture_error();
+    return FailsAlone(GraphRequest(entry), "capture_error").capture_error();
   }
 
  private:
@@ -66,33 +66,33 @@ TEST_F(CudaDeviceTest, HelloSaysWhyThereIsNoGpu) {
 
 TEST_F(CudaDeviceTest, AReplayCallsNoEntryYetSeesNewData) {
   RunnerProcess runner = Start();
-  wire::Plan plan = GraphPlan("describe");
-  plan.mutable_launches(1)->set_repeats(3);
-  EXPECT_THAT(runner.Run(plan), IsClean());
+  wire::Request request = GraphRequest("describe");
+  request.mutable_launches(1)->set_repeats(3);
+  EXPECT_THAT(runner.Run(request), IsClean());
   EXPECT_EQ(runner.Read(kOutput), (Floats{5, 0, 7, 0}));
   EXPECT_EQ(std::ranges::count(runner.output(), '\n'), 2);
 }
 
 TEST_F(CudaDeviceTest, EachReplaySeesItsOwnRng) {
   RunnerProcess runner = Start();
-  wire::Plan plan = GraphPlan("copy_rng");
-  wire::Launch& replay = *plan.mutable_launches(1);
+  wire::Request request = GraphRequest("copy_rng");
+  wire::Launch& replay = *request.mutable_launches(1);
   replay.set_rng_seed(7);
   replay.set_repeats(1);
   SetCopy(replay.add_stores(), kOutput, kSpareSlot + 64);
-  EXPECT_THAT(runner.Run(plan), IsClean());
+  EXPECT_THAT(runner.Run(request), IsClean());
   EXPECT_THAT(runner.Read<uint64_t>(kSpareSlot + 64), ElementsAre(7, 0, 7, 1ULL << 40));
 }
 
 TEST_F(CudaDeviceTest, BuffersKeepTheirAlignmentAndTheirAllocations) {
   RunnerProcess runner = Start();
-  for (int i = 0; i < 2; ++i) runner.Run(EagerPlan("describe"));
+  for (int i = 0; i < 2; ++i) runner.Run(EagerRequest("describe"));
   const std::string line = "device=2 skew=68 allocations=3 pinned=0,0 fill=16\n";
   EXPECT_EQ(runner.output(), line + line);
 }
 
-TEST_F(CudaDeviceTest, LargeTransfersArePinnedForOnePlanIfTheyCanBe) {
-  wire::Plan large = EagerPlan("describe");
+TEST_F(CudaDeviceTest, LargeTransfersArePinnedForOneRequestIfTheyCanBe) {
+  wire::Request large = EagerRequest("describe");
   SetSpan(large.mutable_buffers(0), kInputSlot + 4, kSlotBytes - 4);
   SetSpan(large.mutable_buffers(1), kOutputSlot, kSlotBytes);
   for (const auto& [config, pinned] : {std::pair{"", "pinned=2,2"}, {"can_pin 0", "pinned=0,0"}}) {
@@ -100,7 +100,7 @@ TEST_F(CudaDeviceTest, LargeTransfersArePinnedForOnePlanIfTheyCanBe) {
     EXPECT_THAT(runner.Run(large), IsClean());
     EXPECT_EQ(runner.Read(kOutput), (Floats{0, 2, 0, 4}));
     EXPECT_THAT(runner.output(), HasSubstr(pinned));
-    EXPECT_THAT(runner.Run(EagerPlan("describe")), IsClean());
+    EXPECT_THAT(runner.Run(EagerRequest("describe")), IsClean());
     EXPECT_THAT(runner.output().substr(runner.output().find('\n')), HasSubstr("pinned=0,"));
   }
 }
@@ -118,69 +118,69 @@ TEST_F(CudaDeviceTest, WorkThatEscapesACapture) {
 }
 
 TEST_F(CudaDeviceTest, AnEmptyGraphIsValidOnlyWithNothingToWrite) {
-  wire::Plan plan = GraphPlan("do_nothing");
-  EXPECT_THAT(FailsAlone(plan, "capture_error").capture_error(), HasSubstr("empty"));
-  plan.mutable_outputs(0)->set_offset(kInput);
-  EXPECT_THAT(Start().Run(plan), IsClean());
-  plan.mutable_outputs(0)->set_offset(kOutput);
-  plan.mutable_outputs(0)->mutable_type()->set_shape(0, 0);
-  EXPECT_THAT(Start().Run(plan), IsClean());
+  wire::Request request = GraphRequest("do_nothing");
+  EXPECT_THAT(FailsAlone(request, "capture_error").capture_error(), HasSubstr("empty"));
+  request.mutable_outputs(0)->set_offset(kInput);
+  EXPECT_THAT(Start().Run(request), IsClean());
+  request.mutable_outputs(0)->set_offset(kOutput);
+  request.mutable_outputs(0)->mutable_type()->set_shape(0, 0);
+  EXPECT_THAT(Start().Run(request), IsClean());
 }
 
 TEST_F(CudaDeviceTest, ABadLaunchIsReadFromTheLibrarysOwnRuntime) {
-  EXPECT_THAT(FailsAlone(EagerPlan("tall_grid"), "device_error").device_error(),
+  EXPECT_THAT(FailsAlone(EagerRequest("tall_grid"), "device_error").device_error(),
               HasSubstr("cudaErrorInvalidConfiguration"));
-  EXPECT_THAT(Start().Run(EagerPlan("stale_error")), IsClean());
+  EXPECT_THAT(Start().Run(EagerRequest("stale_error")), IsClean());
 }
 
 TEST_F(CudaDeviceTest, AStickyErrorIsTheKernelsFaultAndRetiresTheRunner) {
-  const wire::Reply in_replay = Start().Run(GraphPlan("illegal_address"));
+  const wire::Reply in_replay = Start().Run(GraphRequest("illegal_address"));
   EXPECT_THAT(in_replay, Reports("device_error", "retire"));
   EXPECT_THAT(in_replay.device_error(), HasSubstr("cudaErrorIllegalAddress"));
 
   RunnerProcess runner = Start();
   runner.Write(kInput, {5, 0, 0, 0});
-  EXPECT_THAT(runner.Run(EagerPlan("illegal_address")), Reports("device_error", "retire"));
+  EXPECT_THAT(runner.Run(EagerRequest("illegal_address")), Reports("device_error", "retire"));
 }
 
 TEST_F(CudaDeviceTest, NoMemoryAndABrokenGpuAreTheServicesFault) {
-  const wire::Reply full = Start("memory_bytes 200").Run(EagerPlan("relu"));
+  const wire::Reply full = Start("memory_bytes 200").Run(EagerRequest("relu"));
   EXPECT_THAT(full, Reports("runner_error", "retire"));
   EXPECT_THAT(full.runner_error(), HasSubstr("cannot allocate"));
 
   RunnerProcess runner = Start();
-  EXPECT_THAT(runner.Run(EagerPlan("relu")), IsClean());
+  EXPECT_THAT(runner.Run(EagerRequest("relu")), IsClean());
   Configure("broken_gpu 0");
-  EXPECT_THAT(runner.Run(EagerPlan("relu")), Reports("runner_error", "retire"));
+  EXPECT_THAT(runner.Run(EagerRequest("relu")), Reports("runner_error", "retire"));
 }
 
 TEST_F(CudaDeviceTest, ErrorsOfTheDriverOrTheHardwareAreTheServicesFault) {
   for (const int error : {35, 36, 221, 222, 223, 226}) {
-    EXPECT_THAT(Start().Run(WithArgument(EagerPlan("fail_with"), error)),
+    EXPECT_THAT(Start().Run(WithArgument(EagerRequest("fail_with"), error)),
                 Reports("runner_error", "retire"))
         << error;
   }
-  EXPECT_THAT(Start().Run(WithArgument(EagerPlan("fail_with"), cudaErrorMisalignedAddress)),
+  EXPECT_THAT(Start().Run(WithArgument(EagerRequest("fail_with"), cudaErrorMisalignedAddress)),
               Reports("device_error", "retire"));
 }
 
 TEST_F(CudaDeviceTest, AFenceLiesWhereTheArenaHasAGuardPage) {
-  wire::Plan plan = EagerPlan("writes_past_end");
-  EXPECT_THAT(Start().Run(plan), IsClean());
-  plan.set_gpu_memory(wire::Plan::GPU_MEMORY_FENCED);
-  EXPECT_TRUE(Start().Run(plan).illegal_address());
-  plan.set_entry("reads_past_end");
-  EXPECT_THAT(Start().Run(plan), IsClean());
+  wire::Request request = EagerRequest("writes_past_end");
+  EXPECT_THAT(Start().Run(request), IsClean());
+  request.set_gpu_memory(wire::Request::GPU_MEMORY_FENCED);
+  EXPECT_TRUE(Start().Run(request).illegal_address());
+  request.set_entry("reads_past_end");
+  EXPECT_THAT(Start().Run(request), IsClean());
 }
 
 TEST_F(CudaDeviceTest, FencedMemoryIsReusedAndExactMemoryIsNot) {
   for (const auto& [memory, allocations] :
-       {std::pair{wire::Plan::GPU_MEMORY_FENCED, "skew=68 allocations=3"},
-        {wire::Plan::GPU_MEMORY_EXACT, "skew=68 allocations=5"}}) {
+       {std::pair{wire::Request::GPU_MEMORY_FENCED, "skew=68 allocations=3"},
+        {wire::Request::GPU_MEMORY_EXACT, "skew=68 allocations=5"}}) {
     RunnerProcess runner = Start();
-    wire::Plan plan = EagerPlan("describe");
-    plan.set_gpu_memory(memory);
-    for (int i = 0; i < 2; ++i) EXPECT_THAT(runner.Run(plan), IsClean());
+    wire::Request request = EagerRequest("describe");
+    request.set_gpu_memory(memory);
+    for (int i = 0; i < 2; ++i) EXPECT_THAT(runner.Run(request), IsClean());
     EXPECT_EQ(runner.Read(kOutput), (Floats{0, 2, 0, 4}));
     EXPECT_THAT(runner.output().substr(runner.output().find('\n')), HasSubstr(allocations));
   }
@@ -191,41 +191,42 @@ TEST_F(CudaDeviceTest, LeaksAreNamedAndPutBack) {
                                     {"relax_capture_mode", "capture mode"},
                                     {"begin_capture", "capture open"},
                                     {"advance_rng", "call->rng"}}) {
-    EXPECT_THAT(FailsAlone(EagerPlan(entry), "leaked_state").leaked_state(), HasSubstr(text));
+    EXPECT_THAT(FailsAlone(EagerRequest(entry), "leaked_state").leaked_state(), HasSubstr(text));
   }
 }
 
 TEST_F(CudaDeviceTest, ALeakThatCannotBePutBackRetiresTheRunner) {
-  EXPECT_THAT(Start().Run(EagerPlan("begin_own_capture")), Reports("leaked_state", "retire"));
+  EXPECT_THAT(Start().Run(EagerRequest("begin_own_capture")), Reports("leaked_state", "retire"));
 }
 
 TEST_F(CudaDeviceTest, ADevicePointerReadOnTheHostIsACrash) {
-  EXPECT_EQ(Start().Run(EagerPlan("read_on_host")).crash().signal(), SIGSEGV);
+  EXPECT_EQ(Start().Run(EagerRequest("read_on_host")).crash().signal(), SIGSEGV);
 }
 
 TEST_F(CudaDeviceTest, TheWorkspaceIsAlignedPoisonedAndGuarded) {
   RunnerProcess runner = Start();
-  EXPECT_THAT(runner.Run(WithArgument(GraphPlan("scratch"), 99)), IsClean());
+  EXPECT_THAT(runner.Run(WithArgument(GraphRequest("scratch"), 99)), IsClean());
   EXPECT_EQ(runner.output(), "0,ff 0,7f ");
   for (const int byte : {100, -1}) {
-    EXPECT_THAT(runner.Run(WithArgument(EagerPlan("scratch"), byte)), Reports("workspace_overrun"));
+    EXPECT_THAT(runner.Run(WithArgument(EagerRequest("scratch"), byte)),
+                Reports("workspace_overrun"));
   }
 }
 
 TEST_F(CudaDeviceTest, TimingFlushesTheCacheAndLeavesAnOutputToJudge) {
-  for (wire::Plan plan : {EagerPlan("describe"), GraphPlan("describe")}) {
+  for (wire::Request request : {EagerRequest("describe"), GraphRequest("describe")}) {
     RunnerProcess runner = Start();
-    plan.mutable_timing()->set_warm_ups(1);
-    plan.mutable_timing()->set_samples(3);
-    plan.mutable_timing()->set_measure_copy_bandwidth(plan.graph());
-    const wire::Reply reply = runner.Run(plan);
+    request.mutable_timing()->set_warm_ups(1);
+    request.mutable_timing()->set_samples(3);
+    request.mutable_timing()->set_measure_copy_bandwidth(request.graph());
+    const wire::Reply reply = runner.Run(request);
     EXPECT_THAT(reply, IsClean());
     EXPECT_EQ(reply.sample_seconds_size(), 3);
     EXPECT_THAT(reply.sample_seconds(), testing::Each(testing::Gt(0)));
-    EXPECT_EQ(reply.copy_bytes_per_second() > 0, plan.graph());
-    EXPECT_EQ(runner.Read(kOutput), (plan.graph() ? Floats{5, 0, 7, 0} : Floats{0, 2, 0, 4}));
+    EXPECT_EQ(reply.copy_bytes_per_second() > 0, request.graph());
+    EXPECT_EQ(runner.Read(kOutput), (request.graph() ? Floats{5, 0, 7, 0} : Floats{0, 2, 0, 4}));
     // Twice the stand-in's L2 cache.
-    EXPECT_EQ(runner.output().ends_with("fill=524288\n"), !plan.graph());
+    EXPECT_EQ(runner.output().ends_with("fill=524288\n"), !request.graph());
   }
 }
 

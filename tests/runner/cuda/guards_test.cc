@@ -1,10 +1,10 @@
 // The CUDA guards, on the stand-in runtime.
 #include <type_traits>
 
-#include "server/runner/cuda/capture_guard.h"
-#include "server/runner/cuda/capture_mode_guard.h"
-#include "server/runner/cuda/device_guard.h"
-#include "server/runner/cuda/stream_guard.h"
+#include "runner/cuda/capture_guard.h"
+#include "runner/cuda/capture_mode_guard.h"
+#include "runner/cuda/device_guard.h"
+#include "runner/cuda/stream_guard.h"
 #include "tests/runner/standin/driver.h"
 #include "tests/support/status_matchers.h"
 

@@ -13,7 +13,7 @@ target_include_directories(standin_driver PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(standin_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
 # It exports the driver to the libraries that it loads.
-add_executable(standin_runner ${PROJECT_SOURCE_DIR}/server/runner/main.cc)
+add_executable(standin_runner ${PROJECT_SOURCE_DIR}/runner/main.cc)
 target_link_libraries(standin_runner PRIVATE assay_runner_cuda standin_cudart standin_driver)
 set_target_properties(standin_runner PROPERTIES OUTPUT_NAME assay-runner ENABLE_EXPORTS ON
                       RUNTIME_OUTPUT_DIRECTORY ${prefix}/bin)

@@ -1,0 +1,53 @@
+// How a run is going, how it ended, and the exit status that follows.
+#ifndef ASSAY_CLIENT_REPORT_RUN_RESULTS_H_
+#define ASSAY_CLIENT_REPORT_RUN_RESULTS_H_
+
+#include <string>
+#include <vector>
+
+#include "assay/v1/job.pb.h"
+#include "base/status.h"
+
+namespace assay::client {
+
+inline constexpr int kExitPassed = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+inline constexpr int kExitService = 3;
+inline constexpr int kExitNothingRan = 5;
+inline constexpr int kExitCancelled = 130;
+
+struct Progress {
+  // That of the job that is furthest on. Unspecified until one has been submitted.
+  v1::JobState state = v1::JOB_STATE_UNSPECIFIED;
+  int queue_position = 0;
+  int64_t done = 0;
+  int64_t total = 0;
+  int64_t failed = 0;
+  bool cancelling = false;
+};
+
+struct RunResults {
+  std::vector<v1::Job> jobs;
+  v1::Counts counts;
+  // What kept cases from a verdict, or a report from being whole.
+  std::vector<absl::Status> problems;
+  bool cancelled = false;
+  double seconds = 0;
+
+  // Passes over OK, repeats, and all but the first few.
+  void AddProblem(const absl::Status& status);
+};
+
+// Marks an error as the user's to mend, whatever its code was.
+absl::Status AsUsageError(const absl::Status& status);
+
+int ExitStatus(const absl::Status& error);
+int ExitStatus(const RunResults& run);
+
+// "N passed, N failed, N skipped", and ", N errors" if there are any.
+std::string SummaryLine(const v1::Counts& counts);
+
+}  // namespace assay::client
+
+#endif  // ASSAY_CLIENT_REPORT_RUN_RESULTS_H_

@@ -1,0 +1,29 @@
+// Tells the daemon which signal is ending the runner. Through a sandbox it could not otherwise
+// tell SIGSEGV from `exit(139)`, nor learn the address.
+#ifndef ASSAY_RUNNER_CRASH_HANDLER_H_
+#define ASSAY_RUNNER_CRASH_HANDLER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "base/status.h"
+#include "runner/mapping.h"
+
+namespace assay::runner {
+
+// Call it once, on the thread that runs kernels. It leaves every signal to AddressSanitizer if
+// that is preloaded, whose report says more.
+absl::Status InstallCrashHandler(int socket);
+
+// The request that a crash answers. With none, the runner dies in silence.
+void WatchRequest(std::optional<uint64_t> id);
+
+// The places that a faulting address is reported against.
+void WatchArena(const Mapping& arena);
+void WatchWorkspace(const Mapping& mapping, std::span<const std::byte> workspace);
+
+}  // namespace assay::runner
+
+#endif  // ASSAY_RUNNER_CRASH_HANDLER_H_

@@ -1,0 +1,18 @@
+#include "runner/foreign_code.h"
+
+#include <unistd.h>
+
+#include "runner/guards/float_env_guard.h"
+
+namespace assay::runner {
+
+absl::Status RunForeignCode(std::string_view culprit, absl::FunctionRef<void()> code) {
+  static const pid_t runner = getpid();
+  ASSAY_ASSIGN_OR_RETURN(const FloatEnvGuard guard, FloatEnvGuard::Enter(DefaultFloatEnv()));
+  code();
+  // It shares the arena and the socket, and would go on with the request.
+  if (getpid() != runner) _exit(0);
+  return guard.CheckLeak(culprit);
+}
+
+}  // namespace assay::runner

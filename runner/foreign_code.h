@@ -1,0 +1,20 @@
+// The one way into a library's code.
+#ifndef ASSAY_RUNNER_FOREIGN_CODE_H_
+#define ASSAY_RUNNER_FOREIGN_CODE_H_
+
+#include <absl/functional/function_ref.h>
+
+#include <string_view>
+
+#include "base/status.h"
+
+namespace assay::runner {
+
+// Runs `code` in the default floating-point environment, and blames `culprit` if it leaves another.
+// A child that `code` forks ends if it returns here. An exception is not caught: the C++ runtime
+// prints its type and `what()`, and aborts.
+absl::Status RunForeignCode(std::string_view culprit, absl::FunctionRef<void()> code);
+
+}  // namespace assay::runner
+
+#endif  // ASSAY_RUNNER_FOREIGN_CODE_H_

@@ -1,1 +1,0 @@
-assay_library(assay_pool PUBLIC assay_spawn assay_work)

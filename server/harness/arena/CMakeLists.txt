@@ -1,1 +1,0 @@
-assay_library(assay_arena PUBLIC assay_base)

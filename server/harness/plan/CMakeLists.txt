@@ -1,2 +1,0 @@
-assay_library(assay_plan PUBLIC assay_work assay_ops
-              PRIVATE assay_distribution assay_generate assay_stage)

@@ -1,0 +1,1 @@
+assay_library(assay_compile PUBLIC assay_spawn assay_workload)

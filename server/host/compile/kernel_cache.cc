@@ -1,0 +1,119 @@
+#include "server/host/compile/kernel_cache.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+#include "base/sha256.h"
+#include "server/host/spawn/scratch.h"
+
+namespace assay::host {
+namespace {
+
+namespace fs = std::filesystem;
+
+// An entry is whole once this file exists.
+constexpr char kLibraryFile[] = "kernel.so";
+constexpr char kWarningsFile[] = "warnings";
+
+// A blocking flock could not be stopped.
+absl::Status LockFile(const Fd& file, int kind, const std::stop_token& stop) {
+  while (flock(file.get(), kind | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return SystemError("cannot lock a compiled kernel");
+    if (stop.stop_requested()) return Cancelled("stopped");
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return absl::OkStatus();
+}
+
+// A shared lock on the entry's folder, which is made if need be.
+absl::StatusOr<Fd> PinEntry(const fs::path& entry, const std::stop_token& stop) {
+  while (true) {
+    ASSAY_RETURN_IF_ERROR(MakeFolders(entry));
+    absl::StatusOr<Fd> pin = Open(entry, O_RDONLY | O_DIRECTORY);
+    if (absl::IsNotFound(pin.status())) continue;  // It expired in between.
+    ASSAY_RETURN_IF_ERROR(pin.status());
+    ASSAY_RETURN_IF_ERROR(LockFile(*pin, LOCK_SH, stop));
+    struct stat held{};
+    struct stat named{};
+    if (fstat(pin->get(), &held) != 0) return SystemError(entry.string());
+    if (stat(entry.c_str(), &named) != 0 || named.st_ino != held.st_ino) continue;
+    futimens(pin->get(), nullptr);
+    return pin;
+  }
+}
+
+absl::Status PublishEntry(const CompilerOutput& output, const fs::path& entry) {
+  ASSAY_RETURN_IF_ERROR(WriteFile(entry / kWarningsFile, output.warnings));
+  const fs::path partial = entry / "partial";
+  ASSAY_ASSIGN_OR_RETURN(const Fd copy, Open(partial, O_WRONLY | O_CREAT | O_TRUNC));
+  ssize_t sent = 1;
+  while (sent > 0) sent = sendfile(copy.get(), output.library.get(), nullptr, 1 << 30);
+  if (sent < 0 || fsync(copy.get()) != 0 ||
+      rename(partial.c_str(), (entry / kLibraryFile).c_str()) != 0) {
+    return SystemError("cannot store a compiled kernel");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<CachedKernel> KernelCache::Get(
+    const std::string& key, const std::function<absl::StatusOr<CompilerOutput>()>& compile,
+    const std::stop_token& stop) const {
+  const fs::path entry = folder_ / key;
+  absl::StatusOr<Fd> pin = PinEntry(entry, stop);
+  if (!pin.ok()) return AsServiceFault(pin.status());
+  CachedKernel kernel{entry / kLibraryFile, "", true, *std::move(pin)};
+  const auto is_whole = [&] { return access(kernel.library.c_str(), R_OK) == 0; };
+  if (!is_whole()) {
+    const absl::StatusOr<Fd> turn = Open(entry / "lock", O_RDWR | O_CREAT);
+    ASSAY_RETURN_IF_ERROR(
+        AsServiceFault(turn.ok() ? LockFile(*turn, LOCK_EX, stop) : turn.status()));
+    if (!is_whole()) {
+      ASSAY_ASSIGN_OR_RETURN(const CompilerOutput output, compile());
+      ASSAY_RETURN_IF_ERROR(AsServiceFault(PublishEntry(output, entry)));
+      kernel.was_cached = false;
+    }
+  }
+  kernel.warnings = ReadFile(entry / kWarningsFile, 1 << 20).value_or("");
+  return kernel;
+}
+
+void KernelCache::Expire(std::chrono::seconds max_age, int64_t max_bytes) const {
+  struct Entry {
+    fs::file_time_type used;
+    int64_t bytes;
+    fs::path path;
+  };
+  std::vector<Entry> entries;
+  int64_t total = 0;
+  std::error_code error;
+  std::error_code ignored;
+  for (fs::directory_iterator at(folder_, error); !error && at != end(at); at.increment(error)) {
+    if (!IsDigest(at->path().filename().string())) continue;
+    const auto bytes = static_cast<int64_t>(fs::file_size(at->path() / kLibraryFile, ignored));
+    entries.push_back({at->last_write_time(ignored), std::max<int64_t>(bytes, 0), at->path()});
+    total += entries.back().bytes;
+  }
+  std::ranges::sort(entries, {}, &Entry::used);
+  const auto now = fs::file_time_type::clock::now();
+  for (const Entry& entry : entries) {
+    const auto age = std::chrono::floor<std::chrono::seconds>(now.time_since_epoch()) -
+                     std::chrono::floor<std::chrono::seconds>(entry.used.time_since_epoch());
+    if (total <= max_bytes && age < max_age) break;
+    const absl::StatusOr<Fd> folder = Open(entry.path, O_RDONLY | O_DIRECTORY);
+    if (!folder.ok() || flock(folder->get(), LOCK_EX | LOCK_NB) != 0) continue;
+    fs::remove(entry.path / kLibraryFile, ignored);
+    fs::remove_all(entry.path, ignored);
+    total -= entry.bytes;
+  }
+}
+
+}  // namespace assay::host

@@ -1,0 +1,81 @@
+#include "server/host/host_detectors.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace assay::host {
+
+RunnerSetup UnderTool(RunnerSetup setup, Detector tool, const Toolchain& toolchain) {
+  const std::string_view name = InfoOf(tool).name;
+  setup.key = fmt::format("{}:{}", name, setup.key);
+  setup.sanitized = true;
+  setup.wrapper = toolchain.ComputeSanitizerCommand(name);
+  return setup;
+}
+
+DetectorSet KeepWorking(const DetectorFindings& findings, std::vector<std::string>& notes) {
+  DetectorSet working;
+  for (const auto& [detector, flaw] : findings) {
+    if (flaw.empty()) {
+      working.insert(detector);
+    } else {
+      notes.push_back(fmt::format("this host does without `{}`, so {} may go unseen: {}",
+                                  InfoOf(detector).name, InfoOf(detector).exposes, flaw));
+    }
+  }
+  return working;
+}
+
+bool HostDetectors::AreTried(const DetectorSet& wanted) const {
+  const std::lock_guard lock(mutex_);
+  return models_.empty() ||
+         std::ranges::all_of(wanted, [&](Detector detector) { return tried_.contains(detector); });
+}
+
+DetectorFindings HostDetectors::Try(const DetectorSet& wanted, const std::stop_token& stop) {
+  DetectorFindings findings;
+  if (models_.empty()) return findings;
+  std::unique_lock lock(mutex_);
+  for (const Detector detector : wanted) {
+    absl::StatusOr<std::string> flaw = Cancelled("stopped");
+    const bool free = trial_ended_.wait(lock, stop, [&] { return !on_trial_.contains(detector); });
+    if (const auto known = tried_.find(detector); known != tried_.end()) {
+      flaw = known->second;
+    } else if (free) {
+      on_trial_.insert(detector);
+      lock.unlock();
+      flaw = TryOnEachModel(detector, stop);
+      lock.lock();
+      on_trial_.erase(detector);
+      if (flaw.ok()) tried_[detector] = *flaw;
+      trial_ended_.notify_all();
+    }
+    findings[detector] =
+        flaw.ok() ? *flaw : "it could not be tried: " + Printable(Message(flaw.status()));
+  }
+  return findings;
+}
+
+absl::StatusOr<std::string> HostDetectors::TryOnEachModel(Detector detector,
+                                                          const std::stop_token& stop) {
+  const bool is_tool = InfoOf(detector).is_sanitizer_tool;
+  if (is_tool && toolchain_.compute_sanitizer.empty()) return "compute-sanitizer is not installed";
+  const RunnerSetup under_tool =
+      is_tool ? UnderTool(trial_kernels_, detector, toolchain_) : RunnerSetup();
+  for (const std::string& model : std::set(models_.begin(), models_.end())) {
+    absl::StatusOr<std::string> flaw;
+    for (size_t gpu = 0; gpu < models_.size() && !flaw.ok() && !stop.stop_requested(); ++gpu) {
+      if (models_[gpu] != model) continue;
+      const auto lease = [&](std::optional<Detector> tool) {
+        return pool_.Lease(tool ? under_tool : trial_kernels_, DeviceId::Gpu(static_cast<int>(gpu)),
+                           stop);
+      };
+      flaw = trial_(detector, lease, stop);
+    }
+    if (!flaw.ok() || !flaw->empty()) return flaw;
+  }
+  return "";
+}
+
+}  // namespace assay::host

@@ -1,0 +1,1 @@
+assay_library(assay_pool PUBLIC assay_spawn assay_workload)

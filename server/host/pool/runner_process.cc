@@ -1,0 +1,180 @@
+#include "server/host/pool/runner_process.h"
+
+#include <absl/strings/ascii.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "server/host/pool/reply.h"
+#include "server/host/pool/sanitizer_report.h"
+
+namespace assay::host {
+namespace {
+
+using Event = Process::Event;
+
+// Making a CUDA context can take many seconds on a GPU that was asleep.
+constexpr Seconds kStartTimeout(120);
+constexpr Seconds kExitTimeout(5);
+// A host on which a report takes longer misses the fault of its trial, and does without the tool.
+constexpr Seconds kReportDelay(0.005);
+
+absl::Status Blame(Observation& observation, Observation::Ending ending, std::string cause) {
+  observation.reply.Clear();
+  observation.ending = ending;
+  observation.cause = std::move(cause);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const Spawner& spawner,
+                                                                    SpawnRequest spawn,
+                                                                    int arena_fd,
+                                                                    const std::stop_token& stop) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return SystemError("cannot make a socket");
+  }
+  Fd theirs(ends[1]);
+  std::unique_ptr<RunnerProcess> runner(new RunnerProcess(spawner.limits().max_output_bytes));
+  runner->socket_ = Fd(ends[0]);
+  static_assert(wire::kSocketFd == 3 && wire::kArenaFd == 4);
+  spawn.command.fds = {theirs.get(), arena_fd};
+  ASSAY_ASSIGN_OR_RETURN(runner->process_, spawner.Start(std::move(spawn)));
+  theirs.Close();
+  ASSAY_RETURN_IF_ERROR(runner->Greet(stop));
+  runner->own_processes_ = runner->process_->CountProcesses();
+  return runner;
+}
+
+absl::Status RunnerProcess::Greet(const std::stop_token& stop) {
+  wire::FrameReader frames(kMaxReplyBytes);
+  const auto deadline = DeadlineIn(kStartTimeout);
+  while (true) {
+    const Event event = process_->Wait(deadline, stop, sink_, {socket_.get(), POLLIN, 0});
+    if (event == Event::kOutput) continue;
+    if (event == Event::kStopped) return Cancelled("stopped");
+    if (event == Event::kDeadline) return Unavailable("the runner did not start in time");
+    if (event == Event::kOverLimit) return Unavailable("the runner {}", process_->excess());
+    const std::optional<std::string_view> bytes = Receive();
+    if (!bytes || bytes->empty()) break;
+    frames.Append(*bytes);
+    ASSAY_ASSIGN_OR_RETURN(const bool whole, frames.Next(hello_));
+    if (!whole) continue;
+    output_.Take();
+    return hello_.error().empty() ? absl::OkStatus() : FailedPrecondition("{}", hello_.error());
+  }
+  const Exit exit = AwaitExit(stop).value_or(Exit{});
+  std::string output = Printable(output_.Take());
+  absl::StripAsciiWhitespace(&output);
+  return Unavailable("the runner {} while it started{}{}", exit.Text(), output.empty() ? "" : ": ",
+                     output);
+}
+
+std::optional<std::string_view> RunnerProcess::Receive() {
+  const ssize_t size = recv(socket_.get(), received_.data(), received_.size(), MSG_DONTWAIT);
+  if (size > 0) return std::string_view(received_.data(), size);
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return "";
+  return std::nullopt;
+}
+
+std::optional<Exit> RunnerProcess::AwaitExit(const std::stop_token& stop) {
+  const auto deadline = DeadlineIn(kExitTimeout);
+  Event event = Event::kOutput;
+  while (event == Event::kOutput) event = process_->Wait(deadline, stop, sink_);
+  const Exit exit = process_->End(sink_);
+  return event == Event::kExited ? std::optional(exit) : std::nullopt;
+}
+
+void RunnerProcess::AwaitSanitizer(bool device_failed, const std::stop_token& stop) {
+  if (device_failed) {
+    socket_.Close();
+    AwaitExit(stop);
+  } else if (hello_.gpus_size() > 0) {
+    const auto deadline = DeadlineIn(kReportDelay);
+    while (process_->Wait(deadline, stop, sink_) == Event::kOutput) {
+    }
+  }
+}
+
+uint64_t RunnerProcess::NextRequestId() {
+  const size_t index = request_count_++ % request_ids_.size();
+  // A request of up to 256 bytes is never cut short.
+  if (index == 0) TEMP_FAILURE_RETRY(getrandom(request_ids_.data(), sizeof request_ids_, 0));
+  return request_ids_[index];
+}
+
+absl::Status RunnerProcess::Converse(const wire::Request& request, Seconds timeout,
+                                     const std::stop_token& stop, Observation& observation) {
+  const std::string frame = wire::Frame(request);
+  std::string_view unsent = frame;
+  ReplyReader reader(request.id());
+  const auto deadline = DeadlineIn(timeout);
+  while (true) {
+    if (!unsent.empty()) {
+      const ssize_t sent =
+          send(socket_.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (sent > 0) unsent.remove_prefix(sent);
+    }
+    const int16_t wanted = unsent.empty() ? POLLIN : POLLIN | POLLOUT;
+    const Event event = process_->Wait(deadline, stop, sink_, {socket_.get(), wanted, 0});
+    if (event == Event::kOutput) continue;
+    if (event == Event::kStopped) return Cancelled("stopped");
+    if (event == Event::kOverLimit) {
+      return Blame(observation, Observation::kDied, "the kernel " + process_->excess());
+    }
+    const std::optional<std::string_view> bytes = Receive();
+    if (!bytes || (event == Event::kExited && bytes->empty())) break;
+    ASSAY_ASSIGN_OR_RETURN(const bool settled, reader.Take(*bytes, observation));
+    if (settled) return absl::OkStatus();
+    if (Clock::now() >= deadline) {
+      return Blame(observation, Observation::kTimedOut,
+                   fmt::format("the kernel did not finish within {:g} s", timeout.count()));
+    }
+  }
+  if (const std::optional<Exit> exit = AwaitExit(stop)) return ObserveExit(*exit, observation);
+  if (stop.stop_requested()) return Cancelled("stopped");
+  return Blame(observation, Observation::kDied, "the kernel closed the runner's socket");
+}
+
+absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Request& request, Seconds timeout,
+                                                    bool sanitized, const std::stop_token& stop) {
+  request.set_id(NextRequestId());
+  process_->BeginCase(request.arena_bytes());
+  Observation observation;
+  const absl::Status status = Converse(request, timeout, stop, observation);
+  const wire::Reply& reply = observation.reply;
+  const bool replied = status.ok() && observation.ending == Observation::kReplied;
+  const bool device_failed = !reply.device_error().empty();
+  if (replied && sanitized) AwaitSanitizer(device_failed, stop);
+  // A process that the kernel left behind goes with the runner, so that none outlives its case.
+  ended_ = !replied || reply.retire() || device_failed || !reply.load_error().empty() ||
+           process_->CountProcesses() > own_processes_;
+  if (ended_) process_->End(sink_);
+  ASSAY_RETURN_IF_ERROR(status);
+
+  observation.output = output_.Take();
+  if (!sanitized) return observation;
+  const absl::Status checked = CheckSanitizerWorked(observation.output);
+  const std::string_view finding = SanitizerFinding(observation.output);
+  if (checked.ok() && finding.empty()) return observation;
+  ended_ = true;
+  process_->End([](std::string_view) {});
+  ASSAY_RETURN_IF_ERROR(checked);
+  observation.ending = Observation::kSanitizer;
+  observation.cause = Printable(finding);
+  return observation;
+}
+
+bool RunnerProcess::Quiet() {
+  // Output from between two cases is neither's. But a sanitizer's late report must not be lost, so
+  // the next case gets that.
+  const OutputSink discard = [this](std::string_view text) {
+    if (!SanitizerFinding(text).empty() || !CheckSanitizerWorked(text).ok()) sink_(text);
+  };
+  return !ended_ && process_->Wait({}, {}, discard, {socket_.get(), POLLIN, 0}) == Event::kDeadline;
+}
+
+}  // namespace assay::host

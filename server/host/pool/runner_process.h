@@ -1,0 +1,63 @@
+// One `assay-runner`, from the daemon's end of its socket.
+#ifndef ASSAY_SERVER_HOST_POOL_RUNNER_PROCESS_H_
+#define ASSAY_SERVER_HOST_POOL_RUNNER_PROCESS_H_
+
+#include <array>
+#include <memory>
+#include <stop_token>
+
+#include "server/host/spawn/capped_output.h"
+#include "server/host/spawn/spawner.h"
+#include "server/workload/runners.h"
+
+namespace assay::host {
+
+// For one thread at a time.
+class RunnerProcess {
+ public:
+  // Adds the socket and the arena to `spawn`, and waits for the runner's greeting. No kernel has
+  // run by then, so any error is the service's fault.
+  static absl::StatusOr<std::unique_ptr<RunnerProcess>> Start(const Spawner& spawner,
+                                                              SpawnRequest spawn, int arena_fd,
+                                                              const std::stop_token& stop);
+
+  const wire::Hello& hello() const { return hello_; }
+
+  // As `Runner::Run`. The process is ended unless it can take another request.
+  absl::StatusOr<Observation> Exchange(wire::Request& request, Seconds timeout, bool sanitized,
+                                       const std::stop_token& stop);
+
+  bool ended() const { return ended_; }
+  // It is alive and within its limits, and has sent nothing since its last reply.
+  bool Quiet();
+
+ private:
+  explicit RunnerProcess(size_t max_output_bytes)
+      : output_(max_output_bytes), sink_(std::ref(output_)) {}
+
+  absl::Status Greet(const std::stop_token& stop);
+  absl::Status Converse(const wire::Request& request, Seconds timeout, const std::stop_token& stop,
+                        Observation& observation);
+  // Nothing if the socket is closed.
+  std::optional<std::string_view> Receive();
+  // Gives a runner that is on its way out a moment to go. Nothing if it had to be killed.
+  std::optional<Exit> AwaitExit(const std::stop_token& stop);
+  // compute-sanitizer reports from a process of its own, perhaps after the reply.
+  void AwaitSanitizer(bool device_failed, const std::stop_token& stop);
+  uint64_t NextRequestId();
+
+  Fd socket_;
+  std::unique_ptr<Process> process_;
+  CappedOutput output_;
+  OutputSink sink_;
+  wire::Hello hello_;
+  int64_t own_processes_ = 0;
+  bool ended_ = false;
+  std::array<uint64_t, 32> request_ids_{};
+  size_t request_count_ = 0;
+  std::array<char, 1 << 14> received_{};
+};
+
+}  // namespace assay::host
+
+#endif  // ASSAY_SERVER_HOST_POOL_RUNNER_PROCESS_H_

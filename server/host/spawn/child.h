@@ -1,0 +1,75 @@
+// A child process that ends, with all that it started, when its owner or the daemon does.
+#ifndef ASSAY_SERVER_HOST_SPAWN_CHILD_H_
+#define ASSAY_SERVER_HOST_SPAWN_CHILD_H_
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/status.h"
+
+namespace assay::host {
+
+using Variables = std::map<std::string, std::string>;
+
+struct Command {
+  // The first is the program's path.
+  std::vector<std::string> argv = {};
+  // The whole environment.
+  Variables env = {};
+  std::filesystem::path folder = "/";
+  // These become descriptors 3, 4 and so on.
+  std::vector<int> fds = {};
+  // The largest file that it may write; 0 for no limit.
+  int64_t max_file_bytes = 0;
+};
+
+struct Exit {
+  int status = 0;
+  // 0 if it exited.
+  int signal = 0;
+
+  // A shell gives 128 + N for a program that signal N ended.
+  static Exit FromShell(int status);
+
+  bool ok() const { return status == 0 && signal == 0; }
+  // The signals with which operators, supervisors and the out-of-memory killer end a process.
+  bool killed() const;
+  // Such as "exited with status 1" or "was ended by SIGSEGV (Segmentation fault)".
+  std::string Text() const;
+};
+
+// It leads a session of its own. The daemon becomes the reaper of its orphans.
+class Child {
+ public:
+  static absl::StatusOr<std::unique_ptr<Child>> Spawn(const Command& command);
+  ~Child() { End(); }
+
+  pid_t pid() const { return pid_; }
+  // Readable once it has exited.
+  int pidfd() const { return pidfd_.get(); }
+  // Its standard output and error, as one pipe that does not block.
+  int output() const { return output_.get(); }
+
+  // Kills what is left of its process group and waits for that to go.
+  Exit End();
+
+ private:
+  Child() = default;
+
+  pid_t pid_ = 0;
+  Fd pidfd_;
+  Fd output_;
+  Fd lifeline_;
+  std::optional<Exit> exit_;
+};
+
+}  // namespace assay::host
+
+#endif  // ASSAY_SERVER_HOST_SPAWN_CHILD_H_

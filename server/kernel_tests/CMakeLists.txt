@@ -1,0 +1,2 @@
+assay_add_subdirectories()
+assay_library(assay_kernel_tests PUBLIC assay_workload PRIVATE assay_judge assay_shrink)

@@ -1,0 +1,19 @@
+// The vector code behind `Placer`.
+#ifndef ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_CELLS_H_
+#define ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_CELLS_H_
+
+#include "server/kernel_tests/distribution/placer.h"
+
+namespace assay::kernel_tests {
+
+// Each sets `low`, `at` and `high`, but leaves `at` negative for a value that needs a closer look.
+void FindUniformCells(const UniformMap& map, const Rounding& rounding, const ValueBlock& block,
+                      PlacedBlock& placed);
+void FindNormalCells(const Rounding& rounding, const ValueBlock& block, PlacedBlock& placed);
+
+// Sets `coins` from the cells.
+void FindCoins(int quartile, int64_t count, PlacedBlock& placed);
+
+}  // namespace assay::kernel_tests
+
+#endif  // ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_CELLS_H_

@@ -1,0 +1,92 @@
+// The cells that a rounded value may come from.
+//
+// A correct kernel draws an exact value and then rounds it. Exact values are independent and fall
+// in each cell with a known chance, so every test bounds what they can have been.
+#ifndef ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_PLACER_H_
+#define ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_PLACER_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "server/kernel_tests/distribution/scale.h"
+
+namespace assay::kernel_tests {
+
+inline constexpr int64_t kBlockParts = 1024;
+
+template <typename T>
+using PartBlock = std::array<T, kBlockParts>;
+
+struct ValueBlock {
+  int64_t count = 0;
+  PartBlock<double> values;
+  // For a normal distribution.
+  PartBlock<double> means;
+  PartBlock<double> stds;
+};
+
+// What no correct kernel ever gives.
+enum class Flaw : uint8_t { kNone, kNotFinite, kOutside, kIsMax, kNotTheMean, kFarOut };
+
+// A value lies in cell `at`, and was drawn in one from `low` to `high`. All are kCells for a flawed
+// value and for one that is not random, such as one whose std is 0.
+struct PlacedBlock {
+  PartBlock<int32_t> low;
+  PartBlock<int32_t> at;
+  PartBlock<int32_t> high;
+  // A byte each for: above the median, that is known, outside the quartiles, that is known.
+  PartBlock<int32_t> coins;
+  // Where `at` is kCells.
+  PartBlock<Flaw> flaws;
+};
+
+// The errors that a correct kernel may make on its way to a value of the dtype.
+struct Rounding {
+  explicit Rounding(DType dtype);
+
+  // The greater of the distances to the values on either side; or all that may be flushed to 0.
+  double Gap(double value) const;
+  // Of a few operations on numbers of this size.
+  double Arithmetic(double magnitude) const { return relative * magnitude + absolute; }
+
+  FloatFormat stored;
+  double relative;
+  double absolute;
+};
+
+// From a value to its cells. Lengths are halved, so that the widest range does not overflow. The
+// defaults are for a range so narrow that a value tells nothing.
+struct UniformMap {
+  ops::UniformLaw law;
+  double scale = 0;
+  double low_origin = 0;
+  double low_scale = 0;
+  double high_scale = 0;
+  double high_offset = kCells;
+  double commonest_chance = 1;
+};
+
+// In standard deviations: past what Box and Muller's method gives for the least float32, and the
+// error of a draw made in float32 with fast elementary functions.
+inline constexpr double kFarthestDraw = 15;
+inline constexpr double kDrawError = 1e-4;
+
+// For real values, and for each part of a complex one.
+class Placer {
+ public:
+  Placer(const ops::Law& law, DType dtype);
+
+  void Place(const ValueBlock& block, PlacedBlock& placed) const;
+  // At least the chance of any one value. A uniform distribution ignores the arguments.
+  double CommonestChance(double mean, double std) const;
+
+ private:
+  Rounding rounding_;
+  int quartile_;
+  std::optional<UniformMap> uniform_;
+};
+
+}  // namespace assay::kernel_tests
+
+#endif  // ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_PLACER_H_

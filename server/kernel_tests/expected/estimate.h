@@ -1,0 +1,60 @@
+// Expected values and bounds for an operator that assay does not know, from its reference alone.
+#ifndef ASSAY_SERVER_KERNEL_TESTS_EXPECTED_ESTIMATE_H_
+#define ASSAY_SERVER_KERNEL_TESTS_EXPECTED_ESTIMATE_H_
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "server/kernel_tests/expected/substitute.h"
+#include "server/kernel_tests/plan/problem.h"
+
+namespace assay::kernel_tests {
+
+// A reference, from widened inputs to widened outputs that it holds.
+using Function =
+    std::function<absl::StatusOr<std::vector<ops::Input>>(std::span<const ops::Input>)>;
+
+std::vector<ops::Input> WidenAll(std::span<const ops::Input> inputs);
+
+// Gives `expect` the outputs of `problem`: the `given` values, or else those of `reference`. It may
+// be null if every output that is judged has given values.
+absl::Status EstimateOutputs(const Problem& problem, std::span<const ops::Input> inputs,
+                             const Function& reference, const GivenValues& given, uint64_t seed,
+                             ops::Expectation& expect);
+
+// Gives `expect` the outputs of a gradient problem, by central differences of its `forward` call.
+absl::Status EstimateGradients(const Problem& problem, std::span<const ops::Input> inputs,
+                               const Function& forward, uint64_t seed, ops::Expectation& expect);
+
+// Widened inputs from the same generators, if `inputs` are too few to show how large an output
+// usually is. One value from the tail of `gelu` would otherwise set the scale for itself.
+absl::StatusOr<std::vector<std::vector<ops::Input>>> OtherDraws(const Problem& problem,
+                                                                std::span<const ops::Input> inputs,
+                                                                uint64_t seed);
+
+// Turns an element's sensitivity into its bound. docs/checks.md gives the reasons.
+class ErrorModel {
+ public:
+  // `typical` is the mean magnitude of the output.
+  ErrorModel(const Problem& problem, std::span<const ops::Input> inputs, int output,
+             double typical);
+
+  double Bound(double magnitude, double sensitivity) const {
+    return per_sensitivity_ * (magnitude + sensitivity) + per_magnitude_ * magnitude + floor_;
+  }
+
+ private:
+  double per_sensitivity_;
+  double per_magnitude_;
+  double floor_;
+};
+
+// Over the finite values only.
+double MeanMagnitude(std::span<const double> values);
+
+std::vector<double> AllReals(const ops::Input& input);
+
+}  // namespace assay::kernel_tests
+
+#endif  // ASSAY_SERVER_KERNEL_TESTS_EXPECTED_ESTIMATE_H_

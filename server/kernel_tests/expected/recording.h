@@ -1,0 +1,43 @@
+// Expected values kept in memory, so that one reference serves every device, mode and layout.
+#ifndef ASSAY_SERVER_KERNEL_TESTS_EXPECTED_RECORDING_H_
+#define ASSAY_SERVER_KERNEL_TESTS_EXPECTED_RECORDING_H_
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "server/ops/expectation.h"
+
+namespace assay::kernel_tests {
+
+class Recording final : public ops::Expectation {
+ public:
+  explicit Recording(std::span<const TensorType> outputs);
+
+  void Exact(int output, ops::Run run, const void* elements) override;
+  void Near(int output, ops::Run run, const double* values, const double* bounds) override;
+
+  void Replay(ops::Expectation& expect) const;
+
+  // A view of one output's values: in its own dtype if they are exact, else widened.
+  ops::Input Values(int output) const;
+
+ private:
+  struct Output {
+    TensorType type;
+    std::once_flag allocated;
+    // Elements of the dtype if there are no bounds, else doubles.
+    std::unique_ptr<double[]> values;
+    std::unique_ptr<double[]> bounds;
+  };
+
+  std::vector<Output> outputs_;
+};
+
+// Float64 for a float type and complex128 for a complex one; any other type itself.
+DType Widened(DType dtype);
+
+}  // namespace assay::kernel_tests
+
+#endif  // ASSAY_SERVER_KERNEL_TESTS_EXPECTED_RECORDING_H_

@@ -1,0 +1,140 @@
+#include "server/kernel_tests/judge/oracle.h"
+
+#include <algorithm>
+
+#include "proto/names.h"
+#include "server/kernel_tests/checks/closeness.h"
+#include "server/kernel_tests/checks/memory.h"
+#include "server/kernel_tests/plan/footprint.h"
+
+namespace assay::kernel_tests {
+namespace {
+
+TensorType WidenedType(const TensorType& type) { return {Widened(type.dtype), type.shape}; }
+
+// The operator's own reference, as a function on float64.
+Function OperatorReference(const Problem& problem) {
+  ops::Call call{Widened(problem.call.dtype), problem.call.attrs};
+  std::ranges::transform(problem.call.inputs, std::back_inserter(call.inputs), WidenedType);
+  std::ranges::transform(problem.call.outputs, std::back_inserter(call.outputs), WidenedType);
+  return [op = problem.op, call](std::span<const ops::Input> inputs) {
+    Recording recording(call.outputs);
+    op->reference({call, inputs, recording});
+    std::vector<ops::Input> outputs;
+    outputs.reserve(call.outputs.size());
+    for (int i = 0; i < std::ssize(call.outputs); ++i)
+      outputs.push_back(CopyOf(recording.Values(i)));
+    return outputs;
+  };
+}
+
+void CheckAllWritten(const ops::Input& output, const OutputSpec& spec, Checks& checks) {
+  // No reference computes the NaN that poison is, so one pattern is enough.
+  const DType dtype = output.type().dtype;
+  if (!IsInexact(dtype) || spec.tolerance->preset() == v1::Tolerance::PRESET_IGNORE) return;
+  const Poisoned poisoned = FindPoison(output, PoisonOf(dtype, /*second=*/false));
+  CheckUnwritten(poisoned, poisoned, output.type(), spec.name, checks);
+}
+
+}  // namespace
+
+std::string EntryName(const v1::KernelCode* code, const Problem& problem) {
+  if (code == nullptr) return "assay_" + problem.op->name;
+  return EntryOf(*code) + (problem.forward ? "_grad" : "");
+}
+
+absl::StatusOr<std::unique_ptr<Oracle>> Oracle::Make(const JudgeContext& judge,
+                                                     const Question& question) {
+  std::unique_ptr<Oracle> oracle(new Oracle(question));
+  const absl::Status status = oracle->Prepare(judge);
+  if (oracle->fault_) {
+    oracle->recording_.reset();
+  } else {
+    ASSAY_RETURN_IF_ERROR(status);
+  }
+  return oracle;
+}
+
+absl::Status Oracle::Prepare(const JudgeContext& judge) {
+  const Problem& problem = question_.problem;
+  for (const OutputSpec& output : problem.outputs) {
+    std::optional<ops::Input>& values = given_.emplace_back();
+    if (!output.expected_values) continue;
+    ASSAY_ASSIGN_OR_RETURN(values, Materialize(*output.expected_values, question_.seed));
+  }
+  const Problem& forward = problem.forward ? *problem.forward : problem;
+  const Function reference =
+      question_.plan.context.test.has_reference() ? ReferenceKernel(judge, forward) : nullptr;
+
+  if (IsComputed()) {
+    if (reference && !problem.forward) {
+      ASSAY_ASSIGN_OR_RETURN(const auto outputs, reference(WidenAll(question_.inputs)));
+      for (size_t i = 0; i < outputs.size(); ++i) given_[i] = given_[i].value_or(outputs[i]);
+    }
+    if (question_.reused && RecordedBytes(problem) <= kMostRecordedBytes) Record();
+    return absl::OkStatus();
+  }
+  if (problem.is_random() && !given_[0]) return absl::OkStatus();
+  recording_ = std::make_unique<Recording>(problem.call.outputs);
+  if (problem.forward) {
+    return EstimateGradients(problem, question_.inputs,
+                             reference ? reference : OperatorReference(forward), question_.seed,
+                             *recording_);
+  }
+  return EstimateOutputs(problem, question_.inputs, reference, given_, question_.seed, *recording_);
+}
+
+Function Oracle::ReferenceKernel(const JudgeContext& judge, const Problem& problem) {
+  return [&](std::span<const ops::Input> inputs) -> absl::StatusOr<std::vector<ops::Input>> {
+    const v1::KernelCode& code = question_.plan.context.test.reference();
+    Invocation invocation{EntryName(&code, problem),
+                          &problem.call.attrs,
+                          {inputs.begin(), inputs.end()},
+                          {},
+                          {v1::LAYOUT_CONTIGUOUS, /*graph=*/false, /*cuda=*/false}};
+    for (size_t i = 0; i < problem.outputs.size(); ++i) {
+      invocation.outputs.push_back(
+          {WidenedType(problem.call.outputs[i]), problem.outputs[i].in_place_of});
+    }
+    Evidence evidence;
+    const ErrorKinds no_errors;
+    ASSAY_ASSIGN_OR_RETURN(
+        const auto launched,
+        Launch(judge, {&code, DeviceId::Cpu(), question_.plan.timeout, no_errors}, problem,
+               invocation, evidence));
+    std::vector<ops::Input> outputs;
+    for (int i = 0; launched && i < std::ssize(problem.outputs); ++i) {
+      outputs.push_back(CopyOf(launched->staged.Output(i)));
+      CheckAllWritten(outputs.back(), problem.outputs[i], evidence.checks);
+    }
+    if (evidence.passed()) return outputs;
+    evidence.reference_failed = true;
+    evidence.checks.Attribute("in the reference");
+    if (evidence.unsupported) evidence.unsupported = "in the reference: " + *evidence.unsupported;
+    fault_ = std::move(evidence);
+    return FailedPrecondition("the reference gave no answer");
+  };
+}
+
+void Oracle::Emit(ops::Expectation& expect) const {
+  if (recording_) return recording_->Replay(expect);
+  const Problem& problem = question_.problem;
+  // An empty tensor may still have 10^12 rows for the reference to walk.
+  const auto is_empty = [](const TensorType& type) { return type.elements() == 0; };
+  if (std::ranges::all_of(problem.call.outputs, is_empty)) return;
+  Substitute substitute(problem.call.outputs, given_, Substitute::kTruth, expect);
+  const v1::Tolerance& tolerance = question_.plan.context.test.tolerance();
+  problem.op->reference({problem.call, question_.inputs, substitute, ComputeRoundoffOf(tolerance),
+                         tolerance.compute() == v1::Tolerance::COMPUTE_TF32});
+}
+
+const Recording& Oracle::Record() {
+  if (!recording_) {
+    auto recording = std::make_unique<Recording>(question_.problem.call.outputs);
+    Emit(*recording);
+    recording_ = std::move(recording);
+  }
+  return *recording_;
+}
+
+}  // namespace assay::kernel_tests

@@ -1,0 +1,90 @@
+#include "server/kernel_tests/plan/footprint.h"
+
+#include <algorithm>
+
+#include "server/kernel_tests/distribution/distribution.h"
+#include "server/kernel_tests/stage/placement.h"
+
+namespace assay::kernel_tests {
+namespace {
+
+double WidenedBytes(const TensorType& type) {
+  return static_cast<double>(type.elements()) * sizeof(double) * Parts(type.dtype);
+}
+
+}  // namespace
+
+double RecordedBytes(const Problem& problem) {
+  double bytes = 0;
+  for (const TensorType& type : problem.call.outputs) {
+    bytes += IsInexact(type.dtype) ? 2 * WidenedBytes(type) : type.bytes();
+  }
+  return bytes;
+}
+
+double ElementsOf(const Problem& problem) {
+  double elements = 0;
+  for (const auto* types : {&problem.call.inputs, &problem.call.outputs}) {
+    for (const TensorType& type : *types) elements += static_cast<double>(type.elements());
+  }
+  return elements;
+}
+
+RaceHunt RaceHuntOf(const Problem& problem) {
+  // A smaller case seldom has two warps at work, and a random operator is repeated anyway.
+  constexpr double kLeastElements = 4096;
+  constexpr double kMostLaunches = 8;
+  constexpr double kMostKeptBytes = 64 << 20;
+  if (!problem.refusal.ok() || problem.is_random() || ElementsOf(problem) < kLeastElements)
+    return {};
+  double bytes = 1;
+  for (const TensorType& type : problem.call.outputs) bytes += type.bytes();
+  const int launches = static_cast<int>(std::min(kMostLaunches, kMostKeptBytes / bytes));
+  return {launches, launches * bytes};
+}
+
+std::span<const v1::Layout> LayoutsOf(const TestPlan& plan, const Problem& problem) {
+  const auto is_large = [](const TensorType& type) { return type.elements() > int64_t{1} << 31; };
+  const bool large = IsSwept(plan.context) && (std::ranges::any_of(problem.call.inputs, is_large) ||
+                                               std::ranges::any_of(problem.call.outputs, is_large));
+  return std::span(plan.layouts).first(large ? 1 : plan.layouts.size());
+}
+
+Footprint FootprintOf(const TestPlan& plan, const Problem& problem, const v1::RunOptions& options) {
+  if (!problem.refusal.ok()) return {};
+  const v1::KernelTest& test = plan.context.test;
+  const std::span<const v1::Layout> layouts = LayoutsOf(plan, problem);
+  const auto has = [&](v1::Layout layout) { return std::ranges::count(layouts, layout) > 0; };
+  const bool scattered = has(v1::LAYOUT_STRIDED) || has(v1::LAYOUT_TRANSPOSED);
+  const bool in_place = std::ranges::any_of(
+      problem.outputs, [](const OutputSpec& output) { return output.in_place_of.has_value(); });
+  const bool reloaded = in_place || std::ranges::count(plan.modes, v1::MODE_GRAPH) > 0;
+  // The reference kernel's arena, and the judge's plain, perturbed and summed copies.
+  const int widened_copies = test.has_reference() || (problem.forward && !problem.op) ? 4 : 0;
+
+  Footprint bytes;
+  for (const TensorType& type : problem.call.inputs) {
+    const double span = has(v1::LAYOUT_STRIDED) ? MostStridedBytes(type) : type.bytes();
+    const double held = type.bytes() <= kMostHeldBytes ? 2.0 * type.bytes() : 0;
+    bytes.device_bytes += span;
+    bytes.host_bytes += span * (1 + (reloaded ? 1 : 0) + (scattered ? 2 : 0)) + held +
+                        widened_copies * WidenedBytes(type);
+  }
+  for (const TensorType& type : problem.call.outputs) {
+    double copies = test.deterministic() ? 3 : 1;
+    if (problem.is_random()) copies = CallsToJudge(type) + 1;
+    if (in_place && scattered)
+      copies *= 1 + MostStridedBytes(type) / std::max<int64_t>(type.bytes(), 1);
+    if (test.consistent()) copies *= 2;
+    bytes.device_bytes += type.bytes();
+    bytes.host_bytes +=
+        copies * type.bytes() + type.elements() / 8.0 + widened_copies * WidenedBytes(type);
+  }
+  const double recorded = RecordedBytes(problem);
+  if (recorded <= kMostRecordedBytes || options.dumps() != v1::RunOptions::DUMPS_NONE) {
+    bytes.host_bytes += recorded;
+  }
+  return bytes;
+}
+
+}  // namespace assay::kernel_tests

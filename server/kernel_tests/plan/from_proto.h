@@ -1,0 +1,27 @@
+// Between the API's messages and the operators' plain types, which know nothing of Protobuf.
+#ifndef ASSAY_SERVER_KERNEL_TESTS_PLAN_FROM_PROTO_H_
+#define ASSAY_SERVER_KERNEL_TESTS_PLAN_FROM_PROTO_H_
+
+#include <string>
+
+#include "assay/v1/suite.pb.h"
+#include "base/status.h"
+#include "server/ops/operator.h"
+
+namespace assay::kernel_tests {
+
+absl::StatusOr<ops::Fill> FillFromProto(const v1::Generator& generator);
+v1::Generator FillToProto(const ops::Fill& fill);
+
+absl::StatusOr<ops::Attrs> AttrsFromProto(const v1::KernelTest& test);
+v1::Attr AttrToProto(const ops::Attr& attr);
+
+// In the syntax of a suite, which reads each back as the same value.
+std::string RealText(double value);
+std::string ScalarText(const v1::Scalar& scalar);
+// A boolean is held as an integer, so only the operator, if there is one, tells them apart.
+std::string AttrText(const ops::Operator* op, std::string_view name, const ops::Attr& attr);
+
+}  // namespace assay::kernel_tests
+
+#endif  // ASSAY_SERVER_KERNEL_TESTS_PLAN_FROM_PROTO_H_

@@ -1,0 +1,183 @@
+#include "server/kernel_tests/plan/job_plan.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/text.h"
+#include "proto/names.h"
+#include "server/kernel_tests/plan/footprint.h"
+#include "server/kernel_tests/plan/validate.h"
+#include "server/workload/spec_check.h"
+
+namespace assay::kernel_tests {
+namespace {
+
+// A call that the operator refuses is a mistake in the suite, unless the test is about that.
+absl::Status CheckNotRefused(const TestPlan& plan, const Problem& problem) {
+  if (!plan.context.test.expected_errors().empty() || !plan.test.xfail().empty() ||
+      problem.refusal.ok()) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("inputs: {} refuses the {} case{}{}: {}", problem.op->name,
+                         Name(problem.call.dtype), problem.variant.empty() ? "" : " ",
+                         problem.variant, Message(problem.refusal));
+}
+
+absl::Status CheckFootprint(const Footprint& footprint, const Limits& limits) {
+  if (footprint.host_bytes <= static_cast<double>(limits.max_case_bytes)) return absl::OkStatus();
+  return ResourceExhausted("inputs: a case needs {} with its copies, and max_case_bytes is {}",
+                           BytesText(static_cast<int64_t>(std::min(footprint.host_bytes, 0x1p62))),
+                           BytesText(limits.max_case_bytes));
+}
+
+}  // namespace
+
+uint64_t KernelBatch::DataSeed(uint64_t run_seed) const {
+  uint64_t seed = Mix(Mix(run_seed, test.suite.name()), test.test.name());
+  return Mix(Mix(Mix(seed, Name(problem->call.dtype)), problem->variant), repetition);
+}
+
+std::string KernelBatch::Variant(const Setting& setting) const {
+  std::string variant = problem->variant;
+  const auto add = [&](std::string_view part) { (variant += variant.empty() ? "" : ",") += part; };
+  if (problem->forward) add("grad");
+  if (test.layouts.size() > 1) add(Name(setting.layout));
+  if (repetition > 1) add("repeat=" + std::to_string(repetition));
+  return variant;
+}
+
+std::string KernelBatch::CaseName(const Setting& setting) const {
+  const std::string variant = Variant(setting);
+  return fmt::format("{}/{}/{}/{}/{}{}{}", test.suite.name(), test.test.name(),
+                     Name(problem->call.dtype), setting.device->name, Name(setting.mode),
+                     variant.empty() ? "" : "/", variant);
+}
+
+class JobPlan::Builder {
+ public:
+  Builder(const Limits& limits, const v1::RunOptions& options, Files& files)
+      : limits_(limits), options_(options), files_(files), selection_(options) {}
+
+  absl::Status AddTest(const v1::Suite& suite, const v1::Test& test) {
+    ASSAY_RETURN_IF_ERROR(ValidateKernelTest(test.kernel()));
+    ASSAY_ASSIGN_OR_RETURN(plan_.tests_.emplace_back(),
+                           PlanTest(suite, test, options_, selection_, limits_, files_));
+    const TestPlan& planned = *plan_.tests_.back();
+    ASSAY_RETURN_IF_ERROR(CountCases(planned));
+    for (size_t dtype = 0; dtype < planned.problems.size(); ++dtype) {
+      for (int32_t problem = 0; problem < planned.problems[dtype].size(); ++problem) {
+        ASSAY_RETURN_IF_ERROR(AddProblem(planned, static_cast<uint8_t>(dtype), problem));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  JobPlan Finish() && {
+    selection_.Shuffle(plan_.batches_);
+    int32_t next_case = 0;
+    for (PackedBatch& batch : plan_.batches_) {
+      batch.first_case = next_case;
+      next_case += batch.case_count;
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  int Repetitions() const { return std::max(options_.repeat(), 1); }
+
+  // Counts before the filters by name, so that a refusal never waits for the cases to be made.
+  absl::Status CountCases(const TestPlan& test) {
+    for (const ProblemSet& set : test.problems) {
+      const size_t settings = test.devices.size() * test.modes.size() * test.layouts.size();
+      unfiltered_ +=
+          static_cast<double>(set.size()) * Repetitions() * std::max<size_t>(settings, 1);
+    }
+    const int64_t most = std::min<int64_t>(limits_.max_cases_per_job, INT32_MAX);
+    if (unfiltered_ <= static_cast<double>(most)) return absl::OkStatus();
+    return ResourceExhausted("the job has more cases than max_cases_per_job, {}", Grouped(most));
+  }
+
+  absl::Status AddProblem(const TestPlan& test, uint8_t dtype, int32_t index) {
+    ASSAY_ASSIGN_OR_RETURN(auto problem, test.problems[dtype].Get(index));
+    ASSAY_RETURN_IF_ERROR(CheckNotRefused(test, *problem));
+    ASSAY_RETURN_IF_ERROR(CheckFootprint(FootprintOf(test, *problem, options_), limits_));
+
+    std::vector<PackedCase> all;
+    for (size_t layout = 0; layout < LayoutsOf(test, *problem).size(); ++layout) {
+      for (size_t device = 0; device < test.devices.size(); ++device) {
+        for (size_t mode = 0; mode < test.modes.size(); ++mode) {
+          all.push_back({static_cast<uint16_t>(device), static_cast<uint8_t>(mode),
+                         static_cast<uint8_t>(layout)});
+        }
+      }
+    }
+    KernelBatch batch{plan_.test_count() - 1, test, std::move(problem), 1, 0, {}};
+    for (; batch.repetition <= Repetitions(); ++batch.repetition) {
+      const std::vector<PackedCase> cases = Select(batch, all);
+      if (cases.empty()) continue;
+      plan_.batches_.push_back({batch.test_index, index, batch.repetition,
+                                static_cast<int32_t>(plan_.case_count()), 0,
+                                static_cast<uint16_t>(cases.size()), dtype});
+      plan_.cases_.insert(plan_.cases_.end(), cases.begin(), cases.end());
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<PackedCase> Select(const KernelBatch& batch, std::vector<PackedCase> cases) {
+    const auto keep = [&](bool (Selection::*passes)(std::string_view) const) {
+      if (!selection_.NeedsNames()) return;
+      std::erase_if(cases, [&](PackedCase packed) {
+        return !(selection_.*passes)(batch.CaseName(Unpack(batch.test, packed)));
+      });
+    };
+    keep(&Selection::PassesFilters);
+    if (cases.empty() || !selection_.InShard(ordinal_++)) return {};
+    keep(&Selection::IsListed);
+    selection_.Shuffle(cases, ordinal_);
+    return cases;
+  }
+
+  const Limits& limits_;
+  const v1::RunOptions& options_;
+  Files& files_;
+  Selection selection_;
+  JobPlan plan_;
+  double unfiltered_ = 0;
+  int64_t ordinal_ = 0;
+};
+
+absl::StatusOr<JobPlan> JobPlan::Make(const Limits& limits, const v1::JobSpec& spec, Files& files) {
+  Builder builder(limits, spec.options(), files);
+  for (int s = 0; s < spec.suites_size(); ++s) {
+    const v1::Suite& suite = spec.suites(s);
+    for (int t = 0; t < suite.tests_size(); ++t) {
+      if (!suite.tests(t).has_kernel()) continue;
+      ASSAY_RETURN_IF_ERROR(InTest(builder.AddTest(suite, suite.tests(t)), spec, s, t));
+    }
+  }
+  return std::move(builder).Finish();
+}
+
+Setting JobPlan::Unpack(const TestPlan& test, PackedCase packed) {
+  return {&test.devices[packed.device], test.modes[packed.mode], test.layouts[packed.layout]};
+}
+
+KernelBatch JobPlan::batch(int64_t index) const {
+  const PackedBatch& packed = batches_[index];
+  const TestPlan& test = *tests_[packed.test];
+  // It was made once already, while planning.
+  auto problem = *test.problems[packed.dtype].Get(packed.problem);
+  KernelBatch batch{packed.test,       test, std::move(problem), packed.repetition,
+                    packed.first_case, {}};
+  for (int i = 0; i < packed.case_count; ++i) {
+    batch.cases.push_back(Unpack(test, cases_[packed.first_packed + i]));
+  }
+  return batch;
+}
+
+int64_t JobPlan::BatchOfCase(int64_t case_index) const {
+  return std::ranges::upper_bound(batches_, case_index, {}, &PackedBatch::first_case) -
+         batches_.begin() - 1;
+}
+
+}  // namespace assay::kernel_tests

@@ -1,0 +1,67 @@
+// One call to put to a kernel, and what is expected of it. Its cases differ only in device, mode
+// and layout.
+#ifndef ASSAY_SERVER_KERNEL_TESTS_PLAN_PROBLEM_H_
+#define ASSAY_SERVER_KERNEL_TESTS_PLAN_PROBLEM_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "assay/v1/suite.pb.h"
+#include "server/kernel_tests/plan/tensor_spec.h"
+#include "server/ops/operator.h"
+
+namespace assay::kernel_tests {
+
+struct OutputSpec {
+  std::string name;
+  // The input whose memory it shares.
+  std::optional<int> in_place_of = std::nullopt;
+  const v1::Tolerance* tolerance = nullptr;
+  // What the test says of it, which may be wrong.
+  std::optional<Shape> expected_shape = std::nullopt;
+  std::optional<DType> expected_dtype = std::nullopt;
+  std::optional<TensorSpec> expected_values = std::nullopt;
+};
+
+// The pointers are into the test, or the list of operators.
+struct Problem {
+  // The sweep's name for it or its dims, such as "M=1,N=33"; else empty. It seeds the data.
+  std::string variant = {};
+  DimSizes dims = {};
+  // Null for a test's own operator, and for a gradient that has no analytic reference.
+  const ops::Operator* op = nullptr;
+  ops::Call call;
+  // Why the operator refuses the call from its types alone. There are no outputs then.
+  absl::Status refusal = absl::OkStatus();
+  std::vector<TensorSpec> inputs = {};
+  std::vector<OutputSpec> outputs = {};
+  // Set for the variant that `grad` adds. Its inputs start with those of this problem.
+  std::shared_ptr<const Problem> forward = nullptr;
+
+  bool is_random() const { return op != nullptr && op->law != nullptr; }
+  bool is_gradient() const { return forward || (op != nullptr && op->name.ends_with("_grad")); }
+};
+
+// What the problems of one test are made from.
+struct TestContext {
+  const v1::KernelTest& test;
+  const ops::Operator* op;
+  ops::Attrs attrs;
+  Files& files;
+};
+
+// Errors name a field of the test.
+absl::StatusOr<TestContext> MakeTestContext(const v1::KernelTest& test, Files& files);
+absl::StatusOr<Problem> ProblemFromInputs(const TestContext& context, DType dtype, DimSizes dims);
+absl::StatusOr<Problem> ProblemFromSweep(const TestContext& context, DType dtype,
+                                         ops::Variant variant);
+absl::StatusOr<Problem> GradientOf(const TestContext& context,
+                                   std::shared_ptr<const Problem> forward);
+
+// Null if the test has none.
+const v1::Tensor* FirstInput(const TestContext& context);
+
+}  // namespace assay::kernel_tests
+
+#endif  // ASSAY_SERVER_KERNEL_TESTS_PLAN_PROBLEM_H_

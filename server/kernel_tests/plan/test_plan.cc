@@ -1,0 +1,144 @@
+#include "server/kernel_tests/plan/test_plan.h"
+
+#include <algorithm>
+
+#include "proto/names.h"
+
+namespace assay::kernel_tests {
+namespace {
+
+using EnumList = google::protobuf::RepeatedField<int>;
+
+// `chosen`, or else `defaults`, without repeats and without those that `filter` leaves out.
+template <typename Enum>
+std::vector<Enum> Choose(const EnumList& chosen, std::vector<Enum> defaults,
+                         const EnumList& filter = {}) {
+  if (!chosen.empty()) defaults.clear();
+  for (const int value : chosen) {
+    if (std::ranges::find(defaults, value) == defaults.end()) {
+      defaults.push_back(static_cast<Enum>(value));
+    }
+  }
+  std::erase_if(defaults, [&](Enum value) {
+    return !filter.empty() && std::ranges::find(filter, int{value}) == filter.end();
+  });
+  return defaults;
+}
+
+std::vector<v1::DType> DefaultDTypes(const TestContext& context) {
+  if (context.op == nullptr || context.test.has_inputs()) {
+    const v1::Tensor* first = FirstInput(context);
+    const std::optional<DType> own = first != nullptr ? OwnDType(*first) : std::nullopt;
+    return {ToProto(own.value_or(DType::kFloat32))};
+  }
+  std::vector<v1::DType> dtypes;
+  dtypes.reserve(context.op->dtypes.size());
+  for (const DType dtype : context.op->dtypes) dtypes.push_back(ToProto(dtype));
+  return dtypes;
+}
+
+absl::Status PlanDevices(const Selection& selection, TestPlan& plan) {
+  const v1::KernelTest& test = plan.context.test;
+  std::vector<DeviceId> wanted = DevicesIn(plan.test.devices());
+  const bool required = selection.Requires(!wanted.empty() || !test.kernels().empty());
+  const auto has_code = [&](DeviceId device) {
+    return test.kernels().empty() || plan.CodeFor(device) != nullptr;
+  };
+  for (const DeviceId device : wanted) {
+    if (!has_code(device))
+      return InvalidArgument("devices: the kernel has no code for {}", device.Name());
+  }
+  if (wanted.empty()) {
+    wanted = {DeviceId::Cpu(), DeviceId::AnyGpu()};
+    std::erase_if(wanted, std::not_fn(has_code));
+  }
+  const auto has_both = [](const std::vector<DeviceId>& devices) {
+    return std::ranges::any_of(devices, &DeviceId::is_cpu) &&
+           std::ranges::any_of(devices, &DeviceId::is_gpu);
+  };
+  if (test.consistent() && !has_both(wanted)) {
+    return InvalidArgument("consistent: needs both cpu and cuda among the test's devices");
+  }
+
+  std::vector<DeviceId> selected;
+  for (const DeviceId asked : wanted) {
+    for (const DeviceId device : selection.Devices(asked)) {
+      if (std::ranges::find(selected, device) != selected.end()) continue;
+      selected.push_back(device);
+      plan.devices.push_back({device.Name(), {device}, required});
+    }
+  }
+  if (test.consistent() && has_both(selected)) {
+    const DeviceId gpu = *std::ranges::find_if(selected, &DeviceId::is_gpu);
+    plan.devices.push_back({BothDevices(), {DeviceId::Cpu(), gpu}, required});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckAgainstOperator(const TestContext& context) {
+  const v1::KernelTest& test = context.test;
+  if (IsSwept(context) && (!test.dims().empty() || !test.expected_outputs().empty() ||
+                           !test.expected_errors().empty())) {
+    return InvalidArgument("inputs: are needed for `dims` or `expect`; a sweep makes its own");
+  }
+  if (context.op == nullptr) return absl::OkStatus();
+  const ops::Operator& op = *context.op;
+  if (op.law && test.has_reference()) {
+    return InvalidArgument("reference: {} is random, and is judged by its distribution", op.name);
+  }
+  if (test.grad() && op.gradient.empty() && (test.kernels().empty() || op.law)) {
+    return InvalidArgument("grad: there is no {}_grad", op.name);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PlanProblems(const v1::RunOptions& options, const Limits& limits, TestPlan& plan) {
+  const TestContext& context = plan.context;
+  // A sweep over every dtype leaves out those for which the test's attributes are invalid.
+  const bool lenient = IsSwept(context) && context.test.dtypes().empty();
+  absl::Status refusal;
+  for (const v1::DType dtype :
+       Choose(context.test.dtypes(), DefaultDTypes(context), options.dtypes())) {
+    absl::StatusOr<ProblemSet> set =
+        ProblemSet::Make(context, FromProto(dtype), options.large(), limits.max_cases_per_job);
+    if (!lenient) ASSAY_RETURN_IF_ERROR(set.status());
+    refusal.Update(set.status());
+    if (set.ok()) plan.problems.push_back(*std::move(set));
+  }
+  return plan.problems.empty() ? refusal : absl::OkStatus();
+}
+
+}  // namespace
+
+const v1::KernelCode* TestPlan::CodeFor(DeviceId device) const {
+  for (const v1::KernelCode& code : test.kernel().kernels()) {
+    if (DeviceOf(code).Covers(device)) return &code;
+  }
+  return nullptr;
+}
+
+absl::StatusOr<std::unique_ptr<TestPlan>> PlanTest(const v1::Suite& suite, const v1::Test& test,
+                                                   const v1::RunOptions& options,
+                                                   const Selection& selection, const Limits& limits,
+                                                   Files& files) {
+  const v1::KernelTest& kernel = test.kernel();
+  ASSAY_ASSIGN_OR_RETURN(TestContext context, MakeTestContext(kernel, files));
+  ASSAY_RETURN_IF_ERROR(CheckAgainstOperator(context));
+  auto plan = std::make_unique<TestPlan>(
+      TestPlan{suite, test, std::move(context), TimeoutOf(test, options, limits)});
+  ASSAY_RETURN_IF_ERROR(PlanDevices(selection, *plan));
+  plan->modes = Choose<v1::Mode>(kernel.modes(), {v1::MODE_EAGER, v1::MODE_GRAPH}, options.modes());
+
+  std::vector layouts = {v1::LAYOUT_CONTIGUOUS};
+  if (IsSwept(plan->context)) layouts.push_back(v1::LAYOUT_OFFSET);
+  plan->layouts = Choose(options.layouts(), Choose(kernel.layouts(), layouts));
+  const ops::Operator* op = plan->context.op;
+  const bool has_inputs =
+      op != nullptr ? op->variadic || !op->inputs.empty() : !kernel.inputs().tensors().empty();
+  if (!has_inputs) plan->layouts = {v1::LAYOUT_CONTIGUOUS};
+
+  ASSAY_RETURN_IF_ERROR(PlanProblems(options, limits, *plan));
+  return plan;
+}
+
+}  // namespace assay::kernel_tests

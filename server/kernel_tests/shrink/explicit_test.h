@@ -1,0 +1,28 @@
+// A case written out as a test of its own, and the edits that make such a test smaller.
+#ifndef ASSAY_SERVER_KERNEL_TESTS_SHRINK_EXPLICIT_TEST_H_
+#define ASSAY_SERVER_KERNEL_TESTS_SHRINK_EXPLICIT_TEST_H_
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "server/kernel_tests/judge/trial.h"
+
+namespace assay::kernel_tests {
+
+// With one dtype, mode, layout and size for each dim, and every input's seed pinned.
+v1::KernelTest ExplicitTest(const Trial& trial, const Setting& setting);
+
+// Every size that the test spells out: its dims, its extents and its `shape` attribute.
+std::vector<int64_t> SizesOf(v1::KernelTest test);
+
+// Replaces the size `from` everywhere, or `only` at that place in `SizesOf`.
+v1::KernelTest Resized(v1::KernelTest test, int64_t from, int64_t to, std::optional<size_t> only);
+
+// Nothing if there are too many values to read at a glance.
+std::optional<v1::KernelTest> WithLiteralInputs(v1::KernelTest test,
+                                                std::span<const ops::Input> inputs);
+
+}  // namespace assay::kernel_tests
+
+#endif  // ASSAY_SERVER_KERNEL_TESTS_SHRINK_EXPLICIT_TEST_H_

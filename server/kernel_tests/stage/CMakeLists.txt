@@ -1,0 +1,1 @@
+assay_library(assay_stage PUBLIC assay_workload assay_ops)

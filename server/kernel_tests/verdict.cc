@@ -1,0 +1,105 @@
+#include "server/kernel_tests/verdict.h"
+
+#include "base/text.h"
+#include "proto/verdicts.h"
+#include "server/kernel_tests/judge/bench.h"
+#include "server/kernel_tests/shrink/shrink.h"
+
+namespace assay::kernel_tests {
+namespace {
+
+constexpr int kTriesAfterErrors = 4;
+constexpr Seconds kShrinkBudget{2};
+
+bool SkipsBeforeRunning(const Trial& trial, const Setting& setting, const TestHistory& history,
+                        v1::CaseResult& result) {
+  const auto skip = [&](v1::SkipCause cause, std::string_view reason) {
+    MarkSkipped(result, cause, reason);
+    return true;
+  };
+  const v1::KernelTest& test = trial.plan().context.test;
+  if (const v1::Selector* selector = FindSelector(trial.plan().test.skip(), result)) {
+    return skip(v1::SKIP_CAUSE_REQUESTED, selector->reason());
+  }
+  if (!test.op().empty() && !test.kernels().empty() && !test.expected_errors().empty()) {
+    return skip(v1::SKIP_CAUSE_UNSUPPORTED, "the daemon refuses this call, so no kernel sees it");
+  }
+  for (const DeviceId device : setting.device->parts) {
+    const std::string why = trial.judge().runners.WhyMissing(device);
+    if (why.empty()) continue;
+    return skip(setting.device->required ? v1::SKIP_CAUSE_REQUIRED_DEVICE_MISSING
+                                         : v1::SKIP_CAUSE_OPTIONAL_DEVICE_MISSING,
+                why);
+  }
+  return history.HangsTooOften() &&
+         skip(v1::SKIP_CAUSE_REPEATED_HANGS,
+              fmt::format("{} cases of this test have hung already", TestHistory::kMostHangs));
+}
+
+// Tries again when the service is at fault. The pool has replaced the runner by then.
+absl::StatusOr<Evidence> AttemptPatiently(Trial& trial, const Setting& setting, bool is_first,
+                                          v1::CaseResult& result) {
+  const JudgeContext& judge = trial.judge();
+  const AttemptOptions options = {trial.plan().timeout,
+                                  is_first ? judge.options.dumps() : v1::RunOptions::DUMPS_NONE};
+  for (int tries = 1;; ++tries) {
+    result.set_attempts(result.attempts() + 1);
+    absl::StatusOr<Evidence> evidence = Attempt(trial, setting, options);
+    if (is_first && judge.options.has_bench() && evidence.ok() && evidence->passed()) {
+      if (absl::Status status = Bench(trial, setting, *evidence); !status.ok()) evidence = status;
+    }
+    if (evidence.ok() || tries == kTriesAfterErrors || judge.stop.stop_requested()) return evidence;
+  }
+}
+
+void ExplainFailure(Trial& trial, const Setting& setting, TestHistory& history,
+                    v1::CaseResult& result) {
+  const CheckId check = *CheckNamed(result.checks(0).name());
+  // A second run would not show a failure of the other kernel, or one that takes many calls.
+  if (check == CheckId::kTimeout || trial.judge().options.has_bench()) return;
+  const absl::StatusOr<Evidence> again = AttemptPatiently(trial, setting, false, result);
+  if (again.ok() && again->passed()) {
+    result.set_verdict(v1::VERDICT_FLAKY);
+    result.set_reason("it failed, then passed on the same input: " + result.reason());
+  } else if (CanShrink(trial.problem(), check) && history.ClaimShrink(check)) {
+    result.set_shrunk_test(Shrink(trial, setting, check, kShrinkBudget));
+  }
+}
+
+}  // namespace
+
+bool TestHistory::ClaimShrink(CheckId check) {
+  constexpr int kShrinksPerCheck = 2;
+  const std::lock_guard lock(mutex_);
+  return ++shrinks_[check] <= kShrinksPerCheck;
+}
+
+bool ReachVerdict(Trial& trial, const Setting& setting, TestHistory& history,
+                  v1::CaseResult& result) {
+  if (SkipsBeforeRunning(trial, setting, history, result)) return true;
+  absl::StatusOr<Evidence> evidence = AttemptPatiently(trial, setting, true, result);
+  if (!evidence.ok()) {
+    result.set_verdict(v1::VERDICT_ERROR);
+    result.set_reason(Printable(Message(evidence.status())));
+    return !trial.judge().stop.stop_requested();
+  }
+  result.MergeFrom(evidence->details);
+  if (evidence->unsupported && evidence->checks.ok()) {
+    const std::string& message = *evidence->unsupported;
+    MarkSkipped(result, v1::SKIP_CAUSE_UNSUPPORTED,
+                message.empty() ? "the kernel does not support this input" : message);
+    return true;
+  }
+  if (evidence->checks.Failed(CheckId::kTimeout)) history.NoteHang();
+  std::move(evidence->checks).MoveTo(result);
+  const v1::Selector* xfail = FindSelector(trial.plan().test.xfail(), result);
+  // A broken reference is not the failure that a test expects: its kernel never ran.
+  if (xfail != nullptr && !evidence->reference_failed) {
+    ApplyXfail(*xfail, result);
+  } else if (result.verdict() == v1::VERDICT_FAILED) {
+    ExplainFailure(trial, setting, history, result);
+  }
+  return true;
+}
+
+}  // namespace assay::kernel_tests

@@ -1,0 +1,36 @@
+// From a case to its one verdict: skips, retries, second runs, shrinking and expected failures.
+#ifndef ASSAY_SERVER_KERNEL_TESTS_VERDICT_H_
+#define ASSAY_SERVER_KERNEL_TESTS_VERDICT_H_
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "server/kernel_tests/judge/trial.h"
+
+namespace assay::kernel_tests {
+
+// What the cases of one test learn from each other's failures. Safe to use from several threads.
+class TestHistory {
+ public:
+  void NoteHang() { ++hangs_; }
+  bool HangsTooOften() const { return hangs_ >= kMostHangs; }
+  // True for the first few failures of each check.
+  bool ClaimShrink(CheckId check);
+
+  static constexpr int kMostHangs = 3;
+
+ private:
+  std::atomic<int> hangs_ = 0;
+  std::mutex mutex_;
+  std::map<CheckId, int> shrinks_;
+};
+
+// Completes a result that describes the case. False if the job was stopped first.
+bool ReachVerdict(Trial& trial, const Setting& setting, TestHistory& history,
+                  v1::CaseResult& result);
+
+}  // namespace assay::kernel_tests
+
+#endif  // ASSAY_SERVER_KERNEL_TESTS_VERDICT_H_

@@ -1,0 +1,2 @@
+assay_library(assay_program_tests PUBLIC assay_host)
+assay_add_subdirectories()

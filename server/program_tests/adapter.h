@@ -1,0 +1,69 @@
+// What a test framework supplies for its programs to be batched, run and bisected.
+#ifndef ASSAY_SERVER_PROGRAM_TESTS_ADAPTER_H_
+#define ASSAY_SERVER_PROGRAM_TESTS_ADAPTER_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "assay/v1/suite.pb.h"
+#include "server/host/host.h"
+#include "server/program_tests/outcome.h"
+
+namespace assay::program_tests {
+
+using OutcomeSink = std::function<void(TestOutcome)>;
+
+// Some of a program's tests, to be run in one process.
+struct ProcessOrder {
+  std::span<const std::string> tests;
+  // Null on the CPU.
+  const host::GpuAccess* gpu;
+  // For each test.
+  Seconds timeout;
+  // Tests keep their relative order under one seed, whichever of them are picked.
+  std::optional<uint64_t> shuffle_seed;
+  // Under compute-sanitizer.
+  bool memcheck;
+  // Asked as one test follows another. Saying yes ends the process there.
+  std::function<bool()> enough;
+};
+
+// One uploaded program, ready to start. Safe to use from several threads.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  // For the job, such as on an argument that is not passed on.
+  virtual std::vector<std::string> Notes(bool sanitize, DeviceId device) const = 0;
+  // Its tests, in its own order. INVALID_ARGUMENT says why it cannot start.
+  virtual absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
+                                                        const std::stop_token& stop) const = 0;
+  // Why the framework itself would pass over this test; empty if it would run it.
+  virtual std::string_view WhyDisabled(std::string_view test) const = 0;
+  // How long the names of one process's tests may be together.
+  virtual size_t most_name_bytes() const = 0;
+
+  // Passes on outcomes in the order in which the tests ran. If it passes on none, the program died
+  // without saying in which of several tests. Any error but CANCELLED is the service's fault.
+  virtual absl::Status Run(const ProcessOrder& order, const OutcomeSink& sink,
+                           const std::stop_token& stop) const = 0;
+};
+
+struct Adapter {
+  // The tests that are its own.
+  v1::Test::KindCase kind;
+  // Quick, with the errors of `SubmitJob`. Each starts with the field's name.
+  absl::Status (*validate)(const v1::Test& test, Files& files);
+  // For a valid test, which must outlive the program.
+  absl::StatusOr<std::unique_ptr<Program>> (*stage)(const v1::Test& test, Files& files,
+                                                    host::Host& host);
+};
+
+}  // namespace assay::program_tests
+
+#endif  // ASSAY_SERVER_PROGRAM_TESTS_ADAPTER_H_

@@ -1,0 +1,47 @@
+// What one process made of one test.
+#ifndef ASSAY_SERVER_PROGRAM_TESTS_OUTCOME_H_
+#define ASSAY_SERVER_PROGRAM_TESTS_OUTCOME_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "assay/v1/result.pb.h"
+#include "proto/names.h"
+
+namespace assay::program_tests {
+
+inline constexpr size_t kMostAssertions = 20;
+inline constexpr size_t kMostAssertionBytes = 2048;
+
+struct TestOutcome {
+  // The last has passed, but the sanitizer that the job asked for did not follow it.
+  enum Kind : uint8_t { kPassed, kSkipped, kFailed, kUnchecked };
+
+  // As the program lists it.
+  std::string name = {};
+  Kind kind = kPassed;
+  // The check that failed.
+  CheckId check = CheckId::kAssertion;
+  // Why it was skipped, or how it failed if the assertions do not say.
+  std::string message = {};
+  std::vector<v1::Assertion> assertions = {};
+  // The program failed before or after the test, which only carries the news.
+  bool outside = false;
+  // How the program failed after a test that had failed itself.
+  std::string aftermath = {};
+  std::string output = {};
+  double seconds = 0;
+
+  bool failed_itself() const { return kind == kFailed && !outside; }
+};
+
+// On one line.
+std::string WhyItFailed(const TestOutcome& outcome);
+
+// Gives `result` the verdict, the check and the output.
+void Record(const TestOutcome& outcome, v1::CaseResult& result);
+
+}  // namespace assay::program_tests
+
+#endif  // ASSAY_SERVER_PROGRAM_TESTS_OUTCOME_H_

@@ -1,0 +1,61 @@
+#include "server/host/pool/reply.h"
+
+#include <cmath>
+#include <csignal>
+
+#include "server/host/pool/sanitizer_report.h"
+#include "tests/support/status_matchers.h"
+
+namespace assay::host {
+namespace {
+
+Observation ObserveReply(const wire::Reply& reply) {
+  ReplyReader reader(7);
+  Observation observation;
+  const std::string frame = wire::Frame(reply);
+  for (size_t i = 0; i < frame.size(); ++i) {
+    EXPECT_EQ(reader.Take(frame.substr(i, 1), observation).value(), i + 1 == frame.size());
+  }
+  return observation;
+}
+
+TEST(ReplyTest, ShortensLongTexts) {
+  wire::Reply reply;
+  reply.set_id(7);
+  reply.set_message(std::string(5000, 'x'));
+  const Observation seen = ObserveReply(reply);
+  EXPECT_EQ(seen.ending, Observation::kReplied);
+  EXPECT_EQ(seen.reply.message().size(), 4096);
+}
+
+TEST(ReplyTest, RefusesImpossibleTimings) {
+  wire::Reply reply;
+  reply.set_id(7);
+  reply.add_sample_seconds(NAN);
+  EXPECT_EQ(ObserveReply(reply).ending, Observation::kDied);
+}
+
+TEST(ReplyTest, KeepsOnlyTheCrashOfAReplyThatHasOne) {
+  wire::Reply reply;
+  reply.set_message("all is well");
+  reply.mutable_crash()->set_signal(SIGSEGV);
+  const Observation seen = ObserveReply(reply);
+  EXPECT_EQ(seen.ending, Observation::kDied);
+  EXPECT_THAT(seen.cause, testing::HasSubstr("SIGSEGV"));
+  EXPECT_EQ(seen.reply.message(), "");
+}
+
+TEST(ReplyTest, FindsEachSanitizersSummary) {
+  EXPECT_EQ(SanitizerFinding("k.cc:3:9: runtime error: shift exponent 40\n  #0"),
+            "runtime error: shift exponent 40");
+  EXPECT_EQ(SanitizerFinding("========= COMPUTE-SANITIZER\n========= Invalid __global__ read\n"),
+            "Invalid __global__ read");
+  EXPECT_EQ(SanitizerFinding("========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0"), "");
+  EXPECT_EQ(
+      SanitizerFinding("========= Error: Race reported between Write\n=========     and Read"),
+      "Error: Race reported between Write");
+  EXPECT_EQ(SanitizerFinding("========= RACECHECK SUMMARY: 0 hazards displayed (0 errors)"), "");
+}
+
+}  // namespace
+}  // namespace assay::host

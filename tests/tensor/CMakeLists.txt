@@ -1,0 +1,1 @@
+assay_test(tensor_test assay_tensor)
