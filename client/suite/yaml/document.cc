@@ -238,7 +238,7 @@ absl::StatusOr<Document> Document::Parse(std::string text, std::string_view file
   Document document;
   document.file_ = std::make_unique<const std::string>(Printable(file));
   document.nodes_ = std::make_unique<std::deque<Node>>();
-  text = NormalizeSource(std::move(text));
+  text = RepairSource(text);
   ASSAY_RETURN_IF_ERROR(CheckBrackets(text, *document.file_, limits));
   std::istringstream stream(text);
   TreeBuilder builder(*document.file_, limits, *document.nodes_);

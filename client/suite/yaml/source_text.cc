@@ -1,8 +1,6 @@
 #include "client/suite/yaml/source_text.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
-#include <iconv.h>
 #include <yaml-cpp/exceptions.h>
 
 #include <algorithm>
@@ -14,19 +12,34 @@
 namespace assay::client {
 namespace {
 
-// As Windows PowerShell writes files. Text that does not convert stays as it is.
-std::string FromUtf16(std::string text) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) == -1) return text;
-  std::string converted(2 * text.size(), '\0');
-  char* from = text.data();
-  char* to = converted.data();
-  size_t unread = text.size();
-  size_t room = converted.size();
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  converted.resize(converted.size() - room);
-  return unread == 0 ? converted : text;
+// yaml-cpp decodes the file, so the repairs here must work on its bytes. They concern only ASCII
+// letters, each of which has a NUL beside it in UTF-16.
+struct Letters {
+  explicit Letters(std::string_view bytes) {
+    const size_t nul = bytes.find('\0');
+    width = nul == std::string_view::npos ? 1 : 2;
+    place = width == 1 ? 0 : 1 - nul % 2;
+    for (size_t at = 0; at + width <= bytes.size(); at += width) {
+      const char letter = bytes[at + place];
+      const bool plain = width == 1 || (bytes[at + 1 - place] == 0 && absl::ascii_isascii(letter));
+      text += plain ? letter : '?';
+    }
+  }
+
+  std::string ToBytes(std::string_view letters) const {
+    std::string bytes(letters.size() * width, '\0');
+    for (size_t i = 0; i < letters.size(); ++i) bytes[i * width + place] = letters[i];
+    return bytes;
+  }
+
+  size_t width;
+  size_t place;
+  std::string text;
+};
+
+bool IsJson(std::string_view letters) {
+  const size_t first = letters.find_first_not_of("?\xef\xbb\xbf");  // Past a byte order mark.
+  return first != std::string_view::npos && letters[first] == '{';
 }
 
 // The number in the "\uXXXX" that `text` starts with, or 0.
@@ -37,22 +50,12 @@ uint32_t EscapedUnit(std::string_view text) {
   return unit;
 }
 
-// JSON escapes an emoji as two surrogates, and YAML as one number.
+// JSON escapes an emoji as two surrogates, and YAML as one number. Empty if `json` does not start
+// with such a pair.
 std::string JoinSurrogates(std::string_view json) {
-  std::string joined;
-  while (!json.empty()) {
-    const uint32_t high = EscapedUnit(json) - 0xd800;
-    const uint32_t low = high < 0x400 ? EscapedUnit(json.substr(6)) - 0xdc00 : high;
-    if (low < 0x400) {
-      joined += fmt::format("\\U{:08x}", 0x10000 + (high << 10) + low);
-      json.remove_prefix(12);
-    } else {
-      const size_t length = json.starts_with("\\\\") ? 2 : 1;
-      joined += json.substr(0, length);
-      json.remove_prefix(length);
-    }
-  }
-  return joined;
+  const uint32_t high = EscapedUnit(json) - 0xd800;
+  const uint32_t low = high < 0x400 ? EscapedUnit(json.substr(6)) - 0xdc00 : high;
+  return low < 0x400 ? fmt::format("\\U{:08x}", 0x10000 + (high << 10) + low) : "";
 }
 
 std::string_view LikelyCause(std::string_view line, bool in_json) {
@@ -69,20 +72,34 @@ std::string_view LikelyCause(std::string_view line, bool in_json) {
 
 }  // namespace
 
-std::string NormalizeSource(std::string text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    text = FromUtf16(std::move(text));
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
+std::string RepairSource(std::string_view bytes) {
+  Letters letters(bytes);
   // Before a final newline, yaml-cpp lets an unclosed quote swallow the rest of the file.
-  absl::StripTrailingAsciiWhitespace(&text);
-  return text.starts_with('{') ? JoinSurrogates(text) : text;
+  absl::StripTrailingAsciiWhitespace(&letters.text);
+  const bool is_json = IsJson(letters.text);
+  std::string repaired;
+  for (size_t at = 0, length = 0; at < letters.text.size(); at += length) {
+    const std::string_view rest = std::string_view(letters.text).substr(at);
+    if (rest[0] == '\r') {
+      length = rest.starts_with("\r\n") ? 2 : 1;
+      repaired += letters.ToBytes("\n");
+    } else if (const std::string joined = is_json ? JoinSurrogates(rest) : ""; !joined.empty()) {
+      length = 12;
+      repaired += letters.ToBytes(joined);
+    } else {
+      length = rest.starts_with("\\\\") ? 2 : 1;
+      repaired += bytes.substr(at * letters.width, length * letters.width);
+    }
+  }
+  return repaired;
 }
 
-std::string ExplainSyntaxError(std::string_view text, int line, std::string_view message) {
+std::string ExplainSyntaxError(std::string_view bytes, int line, std::string_view message) {
   if (message == YAML::ErrorMsg::EOF_IN_SCALAR)
     return "the file ends inside a quote that is never closed";
-  const bool in_json = text.starts_with('{');
+  const Letters letters(bytes);
+  std::string_view text = letters.text;
+  const bool in_json = IsJson(text);
   std::string_view previous;
   for (; line > 0 && text.find('\n') != std::string_view::npos; --line) {
     previous = text.substr(0, text.find('\n'));

@@ -7,11 +7,11 @@
 
 namespace assay::client {
 
-// The same YAML with the same line numbers, in UTF-8 and in a form that yaml-cpp reads rightly.
-std::string NormalizeSource(std::string text);
+// The same YAML with the same line numbers, in a form that yaml-cpp reads rightly.
+std::string RepairSource(std::string_view bytes);
 
 // yaml-cpp's `message` about a line, which counts from 0, with the likely cause or else the line.
-std::string ExplainSyntaxError(std::string_view text, int line, std::string_view message);
+std::string ExplainSyntaxError(std::string_view bytes, int line, std::string_view message);
 
 }  // namespace assay::client
 

@@ -43,6 +43,38 @@ TEST_F(SuiteTest, ReadsEachKeyOfAKernelTest) {
   }
 }
 
+// With a byte order mark, as Windows PowerShell saves files.
+std::string InUtf16(std::u16string_view text, bool big_endian) {
+  std::string bytes;
+  for (const char16_t unit : u"\ufeff" + std::u16string(text)) {
+    bytes += static_cast<char>(big_endian ? unit >> 8 : unit);
+    bytes += static_cast<char>(big_endian ? unit : unit >> 8);
+  }
+  return bytes;
+}
+
+TEST_F(SuiteTest, ReadsUtf16AsItReadsUtf8) {
+  // U+4E0D and U+2026 have the bytes of a carriage return and of a space in them.
+  const std::string name = "\u4e0d\U0001f600\u2026";
+  for (const bool big_endian : {false, true}) {
+    for (const char16_t* text : {
+             u"tests:\r\n- op: relu\r\n  name: \u4e0d\U0001f600\u2026\r\n",
+             u"tests:\r- op: relu\r  name: \u4e0d\U0001f600\u2026",
+             u"{\"tests\": [{\"op\": \"relu\", \"name\": \"\u4e0d\\ud83d\\ude00\\u2026\"}]}\n",
+         }) {
+      ASSERT_OK_AND_ASSIGN(const v1::Suite suite, Load(InUtf16(text, big_endian)));
+      EXPECT_EQ(suite.tests(0).name(), name);
+    }
+    EXPECT_THAT(Load(InUtf16(u"tests:\n- name: 'a\n  op: relu\n", big_endian)),
+                IsRefusal("a quote that is never closed"));
+    EXPECT_THAT(Load(InUtf16(u"tests:\n- name: a\n\top: relu\n", big_endian)),
+                IsRefusal("indent with spaces, not tabs"));
+  }
+  ASSERT_OK_AND_ASSIGN(const v1::Suite suite,
+                       Load("\ufeff{\"tests\":\r[{\"name\": \"\\ud83d\\ude00\\\\ud83d\"}]}"));
+  EXPECT_EQ(suite.tests(0).name(), "\U0001f600\\ud83d");
+}
+
 TEST_F(SuiteTest, ReadsEachFormOfTensor) {
   const Cases cases = {
       {"5", "shape {} literal {values {integer: 5}}"},
