@@ -64,14 +64,7 @@ class UniformDraw {
     // Both limits are values of T, so rounding cannot leave them.
     value = value < greatest_ ? value : greatest_;
     value = value > least_ ? value : least_;
-    if constexpr (std::is_same_v<T, BFloat16>) {
-      // A third of the usual steps: the value is no NaN, and a tie may go either way.
-      T nearest;
-      nearest.bits = (detail::BitCast<uint32_t>(value) + 0x8000) >> 16;
-      return nearest;
-    } else {
-      return static_cast<T>(value);
-    }
+    return static_cast<T>(value);
   }
 
   Wide middle_;

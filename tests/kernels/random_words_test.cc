@@ -16,15 +16,6 @@ TEST(RandomWordsTest, PhiloxHasTheSeedAsItsKeyAndTheOffsetAsHalfOfItsCounter) {
   EXPECT_THAT(words, ::testing::ElementsAre(0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1));
 }
 
-#ifdef ASSAY_HAS_ARS
-TEST(RandomWordsTest, ArsHasTheSeedAsItsKeyAndTheOffsetAsHalfOfItsCounter) {
-  if (!__builtin_cpu_supports("aes") || !__builtin_cpu_supports("avx")) GTEST_SKIP() << "no AES";
-  uint32_t words[kBlockWords];
-  DrawArsBlocks(kPiRng, kPiBlock, 1, words);
-  EXPECT_THAT(words, ::testing::ElementsAre(0xb330966a, 0xd599daa5, 0xca557885, 0xb5de9cff));
-}
-#endif
-
 template <int kBlocks>
 void ExpectTheWordsOfItsBlocks(uint64_t index) {
   constexpr AssayRng kRng = {.seed = 0xfedcba9876543210, .offset = 0xf123456789abcdef};

@@ -56,12 +56,7 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace assay::kernel_tests {
-namespace {
-
-// Integers in the order of the floats that have these bits.
-int RankOf(uint16_t pattern) { return pattern <= INT16_MAX ? pattern : INT16_MAX - pattern; }
-
-}  // namespace
+namespace {}  // namespace
 
 bool CoinEdges::Coin::IsHeads(uint16_t pattern) const {
   bool heads = first;

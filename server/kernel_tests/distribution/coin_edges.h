@@ -8,6 +8,9 @@
 
 namespace assay::kernel_tests {
 
+// Integers in the order of the floats that have these bits.
+inline int RankOf(uint16_t pattern) { return pattern <= INT16_MAX ? pattern : INT16_MAX - pattern; }
+
 // Where the packed coins go, in the order of the bytes of `PlacedBlock::coins`.
 using CoinBytes = std::array<uint8_t*, 4>;
 

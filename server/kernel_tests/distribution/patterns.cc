@@ -12,7 +12,8 @@ namespace assay::kernel_tests {
 namespace {
 
 void CountPatterns(const uint16_t* patterns, int64_t count, uint32_t* counts) {
-  // Reading several before counting any is a quarter faster.
+  // Reading several before counting any is a quarter faster. `volatile` keeps the compiler from
+  // moving the reads back between the counts.
   constexpr int64_t kAtOnce = 8;
   int64_t done = 0;
   for (; done + kAtOnce <= count; done += kAtOnce) {
@@ -38,9 +39,7 @@ std::vector<uint16_t> PatternsSeen(const std::vector<uint32_t>& counts) {
       if (counts[first + i] > 0) seen.push_back(first + i);
     }
   }
-  const auto negative = std::ranges::lower_bound(seen, kPatterns / 2);
-  std::reverse(negative, seen.end());
-  std::ranges::rotate(seen, negative);
+  std::ranges::sort(seen, {}, RankOf);
   return seen;
 }
 
