@@ -94,7 +94,9 @@ const v1::Selector* FindSelector(const google::protobuf::RepeatedPtrField<v1::Se
                                  const v1::CaseResult& result) {
   const auto covers = [&](DeviceId device) { return CoversCase(device, result); };
   for (const v1::Selector& selector : selectors) {
-    if ((selector.devices().empty() ||
+    const bool names_both = !DeviceId::Parse(result.device()) &&
+                            std::ranges::count(selector.devices(), BothDevices()) > 0;
+    if ((selector.devices().empty() || names_both ||
          std::ranges::any_of(DevicesIn(selector.devices()), covers)) &&
         EmptyOrHas(selector.modes(), result.mode()) &&
         EmptyOrHas(selector.dtypes(), result.dtype())) {

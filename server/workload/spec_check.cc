@@ -42,7 +42,9 @@ absl::Status CheckSelector(const v1::Selector& selector) {
     return InvalidArgument("check: there is no check `{}`; the nearest is `{}`", selector.check(),
                            Nearest(selector.check(), checks));
   }
-  ASSAY_RETURN_IF_ERROR(CheckDevices(selector.devices(), "devices"));
+  auto devices = selector.devices();
+  devices.erase(std::remove(devices.begin(), devices.end(), BothDevices()), devices.end());
+  ASSAY_RETURN_IF_ERROR(CheckDevices(devices, "devices"));
   ASSAY_RETURN_IF_ERROR(CheckEnums<v1::Mode>(selector.modes(), "modes"));
   return CheckEnums<v1::DType>(selector.dtypes(), "dtypes");
 }

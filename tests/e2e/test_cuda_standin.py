@@ -40,6 +40,12 @@ def test_devices_are_compared_by_value_and_by_distribution(host):
         assert "consistency" in [check["name"] for check in result["checks"]]
 
 
+def test_a_selector_can_pick_the_comparison_alone(host):
+    skip = {"devices": "cpu+cuda", "reason": "r"}
+    test = relu(consistent=True, devices=["cpu", "cuda"], modes="eager", skip=skip)
+    assert [r["device"] for r in host.run(test).with_verdict("skipped")] == ["cpu+cuda"]
+
+
 def test_devices_that_disagree_fail_consistency(host):
     test = relu("biased", consistent=True, devices=["cpu", "cuda"], modes="eager")
     cpu = {"library": str(KERNELS / "libcpu_kernels.so"), "device": "cpu", "entry": "relu"}

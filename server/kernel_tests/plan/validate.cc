@@ -105,7 +105,8 @@ absl::Status ValidateKernelTest(const v1::KernelTest& test) {
     ASSAY_RETURN_IF_ERROR(InEntry(CheckDim(dim), "dims", dim.name()));
   }
   if (test.tolerance().preset() == v1::Tolerance::PRESET_IGNORE) {
-    return InvalidArgument("tolerance: only one of a test's `outputs` can be ignored");
+    return InvalidArgument(
+        "tolerance: `ignore` is for an entry of `outputs`, not for a whole test");
   }
   if (!test.expected_errors().empty() && (!test.expected_outputs().empty() || test.grad())) {
     return InvalidArgument("expected_errors: a refused call has no outputs and no gradient");
