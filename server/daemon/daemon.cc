@@ -25,7 +25,11 @@ void SuitToGpus(const v1::Environment& environment, Config& config) {
     budgets.push_back(config.device_memory_bytes > 0 ? config.device_memory_bytes
                                                      : gpu.memory_bytes() / 10 * 9);
   }
-  if (!budgets.empty()) config.device_memory_bytes = std::ranges::min(budgets);
+  if (budgets.empty()) return;
+  config.device_memory_bytes = std::ranges::min(budgets);
+  // One worker is left for the CPU even if every GPU hangs.
+  config.jobs.budget.batches_per_gpu =
+      std::max<int>((config.jobs.workers - 1) / environment.gpus_size(), 2);
 }
 
 }  // namespace
@@ -68,7 +72,6 @@ absl::Status Daemon::StartJobs() {
       .sandbox = !config_.no_sandbox,
       .hidden_paths = {state_->path()},
       .workers = config_.jobs.workers > 0 ? config_.jobs.workers : CoreCount(),
-
       .process_limits = config_.process_limits};
   for (const std::string& secret : {config_.access.tls_key, config_.access.token_file}) {
     if (!secret.empty()) options.hidden_paths.push_back(std::filesystem::absolute(secret, error));

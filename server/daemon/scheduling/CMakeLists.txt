@@ -1,1 +1,1 @@
-assay_library(assay_scheduling PUBLIC assay_base)
+assay_library(assay_scheduling PUBLIC assay_workload)

@@ -6,6 +6,12 @@
 
 namespace assay::daemon {
 
+int FairQueue::Entry::Rank(Clock::time_point now) const {
+  if (!next->gpu.exclusive) return 0;
+  if (now < last_until) return +1;
+  return held.count() > 0 ? -1 : 0;
+}
+
 void FairQueue::Add(const std::string& owner, std::shared_ptr<Task> task, Batch first) {
   const Claim claim = {.waiting_since = ++tick_};
   const auto found = owners_.try_emplace(owner, Owner{{}, claim}).first;
@@ -14,7 +20,7 @@ void FairQueue::Add(const std::string& owner, std::shared_ptr<Task> task, Batch 
   places_[entry->task.get()] = {found, entry};
 }
 
-std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service) {
+std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service, Clock::time_point now) {
   in_service_ = in_service;
   if (exclusive_running_) return std::nullopt;
   FindCandidates();
@@ -22,9 +28,9 @@ std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service) {
   // With the first in line counted as running, once it is known not to fit.
   std::optional<GpuLedger> held_back;
   // A heap, because the first nearly always starts, and sorting the rest would be wasted.
-  const auto goes_later = [](const Place& a, const Place& b) {
-    return std::tie(a.owner->second.claim, a.entry->claim) >
-           std::tie(b.owner->second.claim, b.entry->claim);
+  const auto goes_later = [now](const Place& a, const Place& b) {
+    return std::tuple(a.entry->Rank(now), a.owner->second.claim, a.entry->claim) >
+           std::tuple(b.entry->Rank(now), b.owner->second.claim, b.entry->claim);
   };
   std::ranges::make_heap(candidates_, goes_later);
   for (; !candidates_.empty(); candidates_.pop_back()) {
@@ -34,7 +40,8 @@ std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service) {
     if (batch.exclusive && running_ > 0) return std::nullopt;
     const GpuLedger& gpus = held_back ? *held_back : gpus_;
     const std::optional<int> gpu = gpus.Choose(batch.gpu, in_service);
-    if (batch.host_bytes <= host_free && gpus.HasRoom(batch.gpu, gpu)) return Start(place, gpu);
+    if (batch.host_bytes <= host_free && gpus.HasRoom(batch.gpu, gpu))
+      return Start(place, gpu, now);
     // Only the first in line holds anything back: each of the others will be first in its turn.
     if (held_back) continue;
     held_back.emplace(gpus_).Account(batch.gpu, gpu, +1);
@@ -48,11 +55,17 @@ void FairQueue::PutBack(const Grant& grant) {
   if (entry.withdrawn) return;
   if (entry.next) entry.later.push_back(*entry.next);
   entry.next = grant.batch;
+  entry.gave_way = true;
 }
 
-std::shared_ptr<Task> FairQueue::Release(const Grant& grant) {
+std::shared_ptr<Task> FairQueue::Release(const Grant& grant, Clock::time_point now) {
   const Place place = places_.at(grant.task);
   Account(place, grant, -1);
+  Entry& entry = *place.entry;
+  if (grant.batch.gpu.exclusive && !grant.batch.gpu.empty()) entry.held += now - grant.started;
+  if (std::exchange(entry.gave_way, false) || entry.held >= kGpuTurn) {
+    entry.last_until = now + std::exchange(entry.held, {});
+  }
   return RemoveIfOver(place);
 }
 
@@ -107,9 +120,10 @@ void FairQueue::FindCandidates() {
   }
 }
 
-FairQueue::Grant FairQueue::Start(const Place& place, std::optional<int> gpu) {
+FairQueue::Grant FairQueue::Start(const Place& place, std::optional<int> gpu,
+                                  Clock::time_point now) {
   Entry& entry = *place.entry;
-  const Grant grant = {entry.task.get(), *entry.next, gpu};
+  const Grant grant = {entry.task.get(), *entry.next, gpu, now};
   entry.started = true;
   if (entry.later.empty()) {
     entry.next = WithinBudget(entry.task->NextBatch());

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/clock.h"
 #include "server/daemon/scheduling/gpu_ledger.h"
 #include "server/daemon/scheduling/task.h"
 
@@ -23,27 +24,33 @@ namespace assay::daemon {
 // A batch that does not fit in the budget keeps its place, and those behind it may start only with
 // memory and GPUs that it will not need. One that is larger than the whole budget runs when it can
 // have all.
+//
+// Handing a GPU to or from a task that needs it to itself costs new CUDA contexts, so such a task
+// takes turns by time. It goes first for `kGpuTurn`, or until it gives way, and then last for as
+// long.
 class FairQueue {
  public:
+  static constexpr Seconds kGpuTurn{10};
+
   struct Grant {
     Task* task;
     Batch batch;
     // For a batch that needs any GPU.
     std::optional<int> gpu = {};
+    Clock::time_point started = {};
   };
 
-  explicit FairQueue(const Budget& budget)
-      : host_budget_(budget.host_bytes), gpus_(budget.gpu_bytes) {}
+  explicit FairQueue(const Budget& budget) : host_budget_(budget.host_bytes), gpus_(budget) {}
 
   void Add(const std::string& owner, std::shared_ptr<Task> task, Batch first);
   // A batch that may start now. It gets a GPU that is out of service only if all are.
-  std::optional<Grant> Take(GpuSet in_service = GpuSet().set());
+  std::optional<Grant> Take(GpuSet in_service = GpuSet().set(), Clock::time_point now = {});
 
   // Has a batch run again, unless its task was withdrawn. Call it before `Release`.
   void PutBack(const Grant& grant);
 
   // These two give the task back if that was the end of it.
-  std::shared_ptr<Task> Release(const Grant& grant);
+  std::shared_ptr<Task> Release(const Grant& grant, Clock::time_point now = {});
   std::shared_ptr<Task> Withdraw(const Task* task);
 
   // From 1, among the tasks that have yet to start a batch. 0 for any other.
@@ -65,8 +72,15 @@ class FairQueue {
     bool started = false;
     bool withdrawn = false;
     int running_on_gpu = 0;
+    // For how long it has had GPUs to itself in this turn.
+    Clock::duration held = {};
+    bool gave_way = false;
+    Clock::time_point last_until = {};
     // They follow `next`, the last one first.
     std::vector<Batch> later = {};
+
+    // -1 if it goes first, +1 if it goes last, and otherwise 0.
+    int Rank(Clock::time_point now) const;
   };
   struct Owner {
     std::list<Entry> entries;
@@ -79,7 +93,7 @@ class FairQueue {
 
   std::optional<Batch> WithinBudget(std::optional<Batch> batch) const;
   void FindCandidates();
-  Grant Start(const Place& place, std::optional<int> gpu);
+  Grant Start(const Place& place, std::optional<int> gpu, Clock::time_point now);
   void Account(const Place& place, const Grant& grant, int sign);
   std::shared_ptr<Task> RemoveIfOver(Place place);
 

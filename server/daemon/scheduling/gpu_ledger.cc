@@ -9,12 +9,12 @@ namespace assay::daemon {
 int64_t GpuLedger::Gpu::ShareOf(const GpuNeed& need) const { return std::min(need.bytes, budget); }
 
 bool GpuLedger::Gpu::HasRoom(const GpuNeed& need) const {
-  return exclusive_batches == 0 && (!need.exclusive || batches == 0) &&
+  return exclusive_batches == 0 && batches < (need.exclusive ? 1 : most_batches) &&
          used + ShareOf(need) <= budget;
 }
 
-GpuLedger::GpuLedger(const std::vector<int64_t>& budgets) {
-  for (const int64_t budget : budgets) gpus_.push_back({budget});
+GpuLedger::GpuLedger(const Budget& budget) {
+  for (const int64_t bytes : budget.gpu_bytes) gpus_.push_back({bytes, budget.batches_per_gpu});
 }
 
 std::optional<int> GpuLedger::Choose(const GpuNeed& need, GpuSet in_service) const {

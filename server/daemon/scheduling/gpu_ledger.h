@@ -12,7 +12,7 @@ namespace assay::daemon {
 
 class GpuLedger {
  public:
-  explicit GpuLedger(const std::vector<int64_t>& budgets);
+  explicit GpuLedger(const Budget& budget);
 
   // The best GPU for a batch that needs any, whether or not it has room now.
   std::optional<int> Choose(const GpuNeed& need, GpuSet in_service) const;
@@ -24,6 +24,7 @@ class GpuLedger {
  private:
   struct Gpu {
     int64_t budget;
+    int most_batches;
     int64_t used = 0;
     int batches = 0;
     int exclusive_batches = 0;

@@ -80,7 +80,7 @@ void Scheduler::Stop() {
 void Scheduler::Work() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
-    const std::optional<FairQueue::Grant> grant = queue_.Take(gpus_in_service_());
+    const std::optional<FairQueue::Grant> grant = queue_.Take(gpus_in_service_(), Clock::now());
     if (!grant) {
       changed_.wait(lock);
       continue;
@@ -90,7 +90,7 @@ void Scheduler::Work() {
     const bool done = grant->task->RunBatch(grant->batch, grant->gpu);
     lock.lock();
     if (!done) queue_.PutBack(*grant);
-    if (std::shared_ptr<Task> over = queue_.Release(*grant)) {
+    if (std::shared_ptr<Task> over = queue_.Release(*grant, Clock::now())) {
       lock.unlock();
       changed_.notify_one();
       std::exchange(over, nullptr)->Finish();

@@ -3,6 +3,7 @@
 #define ASSAY_SERVER_DAEMON_SCHEDULING_TASK_H_
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -10,11 +11,13 @@
 
 namespace assay::daemon {
 
-// The memory that all running batches may take.
+// What all running batches may take.
 struct Budget {
   int64_t host_bytes = 0;
   // For each GPU.
   std::vector<int64_t> gpu_bytes = {};
+  // Each has a worker, which would wait behind a kernel that hangs on that GPU.
+  int batches_per_gpu = std::numeric_limits<int>::max();
 };
 
 class Task {

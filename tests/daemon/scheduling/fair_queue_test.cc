@@ -47,7 +47,7 @@ class FairQueueTest : public testing::Test {
   std::string Start(int count = 100) {
     std::string names;
     while (std::ssize(names) < count) {
-      const std::optional<FairQueue::Grant> grant = queue_.Take(in_service_);
+      const std::optional<FairQueue::Grant> grant = queue_.Take(in_service_, now_);
       if (!grant) break;
       names += static_cast<Repeating*>(grant->task)->name();
       running_.emplace(names.back(), *grant);
@@ -57,7 +57,7 @@ class FairQueueTest : public testing::Test {
 
   // Ends one batch of a task, and says whether that ended the task.
   bool End(char name) {
-    return queue_.Release(running_.extract(running_.find(name)).mapped()) != nullptr;
+    return queue_.Release(running_.extract(running_.find(name)).mapped(), now_) != nullptr;
   }
 
   std::string RunOnOneWorker(int count) {
@@ -69,6 +69,17 @@ class FairQueueTest : public testing::Test {
   }
 
   // The GPUs that were chosen for a task's running batches.
+  // Runs batches one after another, each for `time`.
+  std::string RunInTurn(int count, std::chrono::seconds time) {
+    std::string names;
+    while (std::ssize(names) < count) {
+      names += Start(1);
+      now_ += time;
+      End(names.back());
+    }
+    return names;
+  }
+
   std::multiset<int> GpusOf(char name) const {
     std::multiset<int> gpus;
     for (const auto& [of, grant] : running_) {
@@ -79,6 +90,7 @@ class FairQueueTest : public testing::Test {
 
   FairQueue queue_;
   GpuSet in_service_ = GpuSet().set();
+  Clock::time_point now_;
   std::multimap<char, FairQueue::Grant> running_;
 };
 
@@ -194,6 +206,32 @@ TEST_F(FairQueueTest, PositionsGiveTheOrderOfStarting) {
 }
 
 // Two small cards and a large one.
+TEST_F(FairQueueTest, ATaskThatNeedsAGpuToItselfTakesTurnsByTime) {
+  Add("ann", 'x', 100, OnAnyGpu(1, /*exclusive=*/true));
+  Add("bob", 'b', 100, OnAnyGpu(1));
+  EXPECT_EQ(RunInTurn(16, std::chrono::seconds(3)), "xxxxbbbbxxxxbbbb");
+}
+
+TEST_F(FairQueueTest, AProgramThatGaveWayWaitsForAsLongAsItRan) {
+  Add("ann", 'p', 1, OnAnyGpu(1, /*exclusive=*/true));
+  Add("bob", 'b', 100, OnAnyGpu(1));
+  EXPECT_EQ(Start(1), "p");
+  now_ += std::chrono::seconds(3);
+  queue_.PutBack(running_.find('p')->second);
+  End('p');
+  EXPECT_EQ(RunInTurn(4, std::chrono::seconds(1)), "bbbp");
+}
+
+TEST(FairQueueLimitTest, OneGpuDoesNotTakeEveryWorker) {
+  FairQueue queue({.host_bytes = 100, .gpu_bytes = {10, 10}, .batches_per_gpu = 2});
+  queue.Add("ann", std::make_shared<Repeating>('a', 100, OnGpu(0, false)), OnGpu(0, false));
+  EXPECT_TRUE(queue.Take());
+  EXPECT_TRUE(queue.Take());
+  EXPECT_FALSE(queue.Take());
+  queue.Add("ann", std::make_shared<Repeating>('b', 0, Batch{}), OnGpu(1, false));
+  EXPECT_TRUE(queue.Take());
+}
+
 class ThreeGpusTest : public FairQueueTest {
  protected:
   ThreeGpusTest() : FairQueueTest({10, 10, 30}) {}
