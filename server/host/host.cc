@@ -51,7 +51,7 @@ RunnerSetup TrialKernels(const HostOptions& options, const Spawner& spawner) {
   return {.key = "detectors",
           .path = options.prefix / "lib/assay/libassay_detectors.so",
           .uploaded = spawner.sandboxed(),
-          .fails_on_purpose = true};
+          .ends_on_purpose = true};
 }
 
 std::vector<std::string> ModelsOf(const GpuInventory& gpus) {

@@ -6,14 +6,6 @@
 
 namespace assay::host {
 
-RunnerSetup UnderTool(RunnerSetup setup, Detector tool, const Toolchain& toolchain) {
-  const std::string_view name = InfoOf(tool).name;
-  setup.key = fmt::format("{}:{}", name, setup.key);
-  setup.sanitized = true;
-  setup.wrapper = toolchain.ComputeSanitizerCommand(name);
-  return setup;
-}
-
 DetectorSet KeepWorking(const DetectorFindings& findings, std::vector<std::string>& notes) {
   DetectorSet working;
   for (const auto& [detector, flaw] : findings) {
@@ -45,7 +37,7 @@ DetectorFindings HostDetectors::Try(const DetectorSet& wanted, const std::stop_t
     } else if (free) {
       on_trial_.insert(detector);
       lock.unlock();
-      flaw = TryOnEachModel(detector, stop);
+      flaw = TryOne(detector, stop);
       lock.lock();
       on_trial_.erase(detector);
       if (flaw.ok()) tried_[detector] = *flaw;
@@ -57,23 +49,48 @@ DetectorFindings HostDetectors::Try(const DetectorSet& wanted, const std::stop_t
   return findings;
 }
 
+RunnerSetup HostDetectors::UnderTool(RunnerSetup setup, Detector tool) const {
+  const std::string_view name = InfoOf(tool).name;
+
+  setup.wrapper = toolchain_.ComputeSanitizerCommand(name);
+  const std::lock_guard lock(mutex_);
+  const bool late = late_tools_.contains(tool);
+  setup.key = fmt::format("{}:{}:{}", name, late, setup.key);
+  setup.sanitizer = late ? Sanitizer::kReportsByExit : Sanitizer::kReportsBeforeReply;
+  setup.ends_on_purpose |= late;
+  return setup;
+}
+
+absl::StatusOr<std::string> HostDetectors::TryOne(Detector detector, const std::stop_token& stop) {
+  if (!InfoOf(detector).is_sanitizer_tool) return TryOnEachModel(detector, stop);
+  if (toolchain_.compute_sanitizer.empty()) return "compute-sanitizer is not installed";
+  absl::StatusOr<std::string> flaw = TryOnEachModel(detector, stop);
+  if (!flaw.ok() || flaw->empty()) return flaw;
+  // The tool prints from a process of its own, and nothing promises that it does so at once. No
+  // wait would be sure to be long enough, but the tool's exit is.
+  {
+    const std::lock_guard lock(mutex_);
+    late_tools_.insert(detector);
+  }
+  return TryOnEachModel(detector, stop);
+}
+
 absl::StatusOr<std::string> HostDetectors::TryOnEachModel(Detector detector,
                                                           const std::stop_token& stop) {
-  const bool is_tool = InfoOf(detector).is_sanitizer_tool;
-  if (is_tool && toolchain_.compute_sanitizer.empty()) return "compute-sanitizer is not installed";
   const RunnerSetup under_tool =
-      is_tool ? UnderTool(trial_kernels_, detector, toolchain_) : RunnerSetup();
+      InfoOf(detector).is_sanitizer_tool ? UnderTool(trial_kernels_, detector) : RunnerSetup();
   for (const std::string& model : std::set(models_.begin(), models_.end())) {
     absl::StatusOr<std::string> flaw;
-    for (size_t gpu = 0; gpu < models_.size() && !flaw.ok() && !stop.stop_requested(); ++gpu) {
-      if (models_[gpu] != model) continue;
+    for (const int gpu : pool_.devices().LeastBusyFirst()) {
+      if (models_[gpu] != model || flaw.ok() || stop.stop_requested()) continue;
       const auto lease = [&](std::optional<Detector> tool) {
-        return pool_.Lease(tool ? under_tool : trial_kernels_, DeviceId::Gpu(static_cast<int>(gpu)),
-                           stop);
+        return pool_.Lease(tool ? under_tool : trial_kernels_, DeviceId::Gpu(gpu), stop);
       };
       flaw = trial_(detector, lease, stop);
     }
-    if (!flaw.ok() || !flaw->empty()) return flaw;
+    if (!flaw.ok()) return flaw;
+    std::ranges::replace(*flaw, '\n', ' ');
+    if (!flaw->empty()) return flaw;
   }
   return "";
 }

@@ -20,9 +20,6 @@ namespace assay::host {
 // For each detector, why the host does without it; empty if it works.
 using DetectorFindings = std::map<Detector, std::string>;
 
-// `setup`, run under a tool of compute-sanitizer.
-RunnerSetup UnderTool(RunnerSetup setup, Detector tool, const Toolchain& toolchain);
-
 // Gives the detectors that work, and adds a note for each of the others.
 DetectorSet KeepWorking(const DetectorFindings& findings, std::vector<std::string>& notes);
 
@@ -48,7 +45,11 @@ class HostDetectors {
   // again in the next. A host with no GPU has no findings.
   DetectorFindings Try(const DetectorSet& wanted, const std::stop_token& stop);
 
+  // `setup`, run under a tool of compute-sanitizer in the way that the tool's trial found to work.
+  RunnerSetup UnderTool(RunnerSetup setup, Detector tool) const;
+
  private:
+  absl::StatusOr<std::string> TryOne(Detector detector, const std::stop_token& stop);
   absl::StatusOr<std::string> TryOnEachModel(Detector detector, const std::stop_token& stop);
 
   const DetectorTrial trial_;
@@ -60,6 +61,8 @@ class HostDetectors {
   std::condition_variable_any trial_ended_;
   DetectorSet on_trial_;
   DetectorFindings tried_;
+  // The tools whose report may come after the runner's reply.
+  DetectorSet late_tools_;
 };
 
 }  // namespace assay::host

@@ -4,6 +4,7 @@
 #include <future>
 #include <set>
 
+#include "base/fd.h"
 #include "base/no_room.h"
 #include "base/parallel.h"
 #include "proto/names.h"
@@ -22,6 +23,12 @@ absl::Status CheckEntries(const KernelUse& use, const std::string& library) {
   }
   if (status.ok()) return status;
   return Reworded(status, fmt::format("{} {}", KernelName(*use.code), Message(status)));
+}
+
+// Code that uses Hopper's tensor memory accelerator must ask the driver for this by its name.
+bool UsesTensorMaps(const std::string& library) {
+  return ReadFile(library, int64_t{1} << 30).value_or("").find("cuTensorMapEncode") !=
+         std::string::npos;
 }
 
 bool IsCudaSource(const v1::KernelCode& code) {
@@ -81,7 +88,15 @@ absl::Status JobRunners::Prepare(Preparation& preparation) {
   const auto when = host_.detectors().AreTried(wanted) ? std::launch::deferred : std::launch::async;
   auto findings = std::async(when, [&] { return host_.detectors().Try(wanted, preparation.stop); });
   ASSAY_RETURN_IF_ERROR(Build(preparation));
-  UseDetectors(KeepWorking(findings.get(), preparation.notes));
+  DetectorSet working = KeepWorking(findings.get(), preparation.notes);
+  for (const auto& [code, setup] : setups_) {
+    if (!working.contains(Detector::kInitcheck) || !UsesTensorMaps(setup.path)) continue;
+    working.erase(Detector::kInitcheck);
+    preparation.notes.push_back(fmt::format(
+        "this job does without `initcheck`: {} uses tensor maps, whose writes it does not see",
+        KernelName(*code)));
+  }
+  UseDetectors(std::move(working));
   return preparation.stop.stop_requested() ? Cancelled("stopped") : absl::OkStatus();
 }
 
@@ -119,11 +134,15 @@ RunnerSetup JobRunners::DescribeUpload(std::filesystem::path path, const KernelU
   RunnerSetup setup = Describe(std::move(path), /*uploaded=*/true);
   // A kernel must not find, in its own process, the answers that its reference gave.
   if (use.is_reference) setup.key += ":reference";
-  // Loading all of cuBLAS takes seconds and much memory, which only compiling PTX is worth.
-  if (!code.libraries().empty() && compiler_.gpu_targets().ptx_note.empty()) setup.env.clear();
+  // Loading all of cuBLAS takes seconds and much memory, which only compiling PTX is worth. A
+  // prebuilt library may link anything.
+  if (code.has_prebuilt() ||
+      (!code.libraries().empty() && compiler_.gpu_targets().ptx_note.empty())) {
+    setup.env.clear();
+  }
   if (DeviceOf(code).is_cpu() && IsSanitized(use)) {
     const std::string common = fmt::format("color=never:strip_path_prefix={}", kSourceFolder);
-    setup.sanitized = true;
+    setup.sanitizer = Sanitizer::kReportsBeforeReply;
     // A kernel may keep what it allocates, so leaks are no fault.
     setup.env = {{"LD_PRELOAD", compiler_.toolchain().asan_runtime},
                  {"ASAN_OPTIONS", common + ":detect_leaks=0:print_legend=0"},
@@ -136,9 +155,9 @@ void JobRunners::UseDetectors(DetectorSet detectors) {
   detectors_ = std::move(detectors);
   for (const Detector tool : detectors_) {
     if (!InfoOf(tool).is_sanitizer_tool) continue;
-    under_tools_[{nullptr, tool}] = UnderTool(built_in_cuda_, tool, compiler_.toolchain());
+    under_tools_[{nullptr, tool}] = host_.detectors().UnderTool(built_in_cuda_, tool);
     for (const auto& [code, setup] : setups_) {
-      under_tools_[{code, tool}] = UnderTool(setup, tool, compiler_.toolchain());
+      under_tools_[{code, tool}] = host_.detectors().UnderTool(setup, tool);
     }
   }
 }

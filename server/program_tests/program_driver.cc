@@ -8,17 +8,17 @@ namespace {
 constexpr Seconds kShortestHold{5};
 
 void NoteSanitizerReport(TestOutcome& outcome) {
-  if (const absl::Status checked = host::CheckSanitizerWorked(outcome.output); !checked.ok()) {
+  const host::SanitizerReports reports = host::ReadSanitizerReports(outcome.output);
+  if (!reports.checked.ok()) {
     if (outcome.kind != TestOutcome::kPassed) return;
     outcome.kind = TestOutcome::kUnchecked;
-    outcome.message = Message(checked);
+    outcome.message = Message(reports.checked);
     return;
   }
-  const std::string_view finding = host::SanitizerFinding(outcome.output);
-  if (finding.empty()) return;
+  if (reports.finding.empty()) return;
   outcome.kind = TestOutcome::kFailed;
   outcome.check = CheckId::kSanitizer;
-  outcome.message = finding;
+  outcome.message = reports.finding;
 }
 
 }  // namespace

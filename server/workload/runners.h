@@ -38,6 +38,8 @@ struct Observation {
   wire::Reply reply;
   // The bytes that the kernel printed during this request, capped.
   std::string output;
+  // What compute-sanitizer saw and does not count as an error.
+  std::string sanitizer_warning;
   // Spent waiting for the device, and then holding it.
   Seconds waited{};
   Seconds held{};

@@ -66,6 +66,12 @@ def test_a_larger_case_is_launched_again_beside_a_disturbance(host):
     assert host.run(sized("varies_harmlessly", 8192, modes=["eager", "graph"])).status == 0
 
 
+def test_a_deterministic_kernel_must_keep_its_bits_beside_a_disturbance(host):
+    assert host.run(sized("varies_when_disturbed", 8192)).status == 0
+    outcome = host.run(sized("varies_when_disturbed", 8192, deterministic=True))
+    assert outcome.failed_checks == {"determinism"}
+
+
 def test_a_sweep_outgrows_a_capped_grid(host):
     kernel = {"library": str(KERNELS / "libcuda_kernels.so"), "device": "cuda"}
     test = {
@@ -85,6 +91,8 @@ def test_a_sweep_outgrows_a_capped_grid(host):
     [
         ("reads_whole_vectors", "Invalid __global__ read"),
         ("races", "Race reported"),
+        ("races_amid_chatter", "Race reported"),
+        ("races_and_dies_under_memcheck", "Race reported"),
         ("misuses_barrier", "Barrier error"),
         ("reads_output", "Uninitialized"),
         ("reads_workspace", "Uninitialized"),
@@ -95,6 +103,28 @@ def test_only_the_sanitizer_sees(host, entry, says):
     result = only_result(host.run(sized(entry, 33), flags=["--sanitize"]))
     assert (result["verdict"], result["checks"][0]["name"]) == ("VERDICT_FAILED", "sanitizer")
     assert says in result["reason"]
+
+
+def test_a_race_within_a_warp_is_a_warning(host):
+    outcome = host.run(sized("races_within_a_warp", 33), flags=["--sanitize"])
+    assert outcome.status == 0
+    assert only_result(outcome)["warnings"] == ["compute-sanitizer: Warning: Race reported"]
+
+
+def test_a_late_report_goes_to_its_own_case(tmp_path):
+    with standin_host(tmp_path, sanitizer_is_prompt=0) as host:
+        outcome = host.run(sized("races", 33), sized("relu", 33), flags=["--sanitize"])
+        assert sorted(verdicts(outcome).values()) == ["passed", "sanitizer"]
+        assert (outcome.with_verdict("failed")[0]["test"], outcome.notes) == ("races", "")
+
+
+def test_initcheck_is_left_out_for_tensor_maps(host):
+    library = host.folder / "tma.so"
+    library.write_bytes((KERNELS / "libcuda_kernels.so").read_bytes() + b"cuTensorMapEncodeTiled")
+    test = sized("reads_output", 33)
+    test["kernel"]["library"] = str(library)
+    outcome = host.run(test, flags=["--sanitize"])
+    assert outcome.status == 0 and "tma.so uses tensor maps" in outcome.notes
 
 
 def test_a_slow_tool_leaves_out_large_cases(host):

@@ -159,7 +159,7 @@ bool ReadsAsReply(std::string_view input) {
   const auto control = static_cast<uint8_t>(input[0]);
   const std::string bytes =
       control % 2 == 0 ? Framed(input.substr(1)) : std::string(input.substr(1));
-  host::SanitizerFinding(bytes);
+  host::ReadSanitizerReports(bytes);
   host::ReplyReader reader(kRequestId);
   Observation observation;
   for (size_t at = 0, piece = 1 + control / 2; at < bytes.size(); at += piece) {

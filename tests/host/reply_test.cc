@@ -3,7 +3,6 @@
 #include <cmath>
 #include <csignal>
 
-#include "server/host/pool/sanitizer_report.h"
 #include "tests/support/status_matchers.h"
 
 namespace assay::host {
@@ -43,18 +42,6 @@ TEST(ReplyTest, KeepsOnlyTheCrashOfAReplyThatHasOne) {
   EXPECT_EQ(seen.ending, Observation::kDied);
   EXPECT_THAT(seen.cause, testing::HasSubstr("SIGSEGV"));
   EXPECT_EQ(seen.reply.message(), "");
-}
-
-TEST(ReplyTest, FindsEachSanitizersSummary) {
-  EXPECT_EQ(SanitizerFinding("k.cc:3:9: runtime error: shift exponent 40\n  #0"),
-            "runtime error: shift exponent 40");
-  EXPECT_EQ(SanitizerFinding("========= COMPUTE-SANITIZER\n========= Invalid __global__ read\n"),
-            "Invalid __global__ read");
-  EXPECT_EQ(SanitizerFinding("========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0"), "");
-  EXPECT_EQ(
-      SanitizerFinding("========= Error: Race reported between Write\n=========     and Read"),
-      "Error: Race reported between Write");
-  EXPECT_EQ(SanitizerFinding("========= RACECHECK SUMMARY: 0 hazards displayed (0 errors)"), "");
 }
 
 }  // namespace

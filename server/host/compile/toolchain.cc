@@ -96,8 +96,6 @@ std::vector<std::string> Toolchain::ComputeSanitizerCommand(std::string_view too
     // allocation from landing in the next.
     words.insert(words.end(), {"--report-api-errors=no", "--padding=4096"});
   }
-  // Its warnings are about races that a warp's lockstep may rule out.
-  if (tool == "racecheck") words.emplace_back("--racecheck-detect-level=error");
   // The runner itself copies back outputs that may be unwritten.
   if (tool == "initcheck") words.emplace_back("--check-api-memory-access=no");
   return words;

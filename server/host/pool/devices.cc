@@ -1,6 +1,7 @@
 #include "server/host/pool/devices.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.h"
 
@@ -81,6 +82,14 @@ GpuSet Devices::InService() const {
   const std::lock_guard lock(mutex_);
   for (size_t i = 0; i < gpus_.size(); ++i) in_service[i] = gpus_[i].problem.empty();
   return in_service;
+}
+
+std::vector<int> Devices::LeastBusyFirst() const {
+  std::vector<int> numbers(gpus_.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const std::lock_guard lock(mutex_);
+  std::ranges::stable_sort(numbers, {}, [this](int number) { return gpus_[number].claims; });
+  return numbers;
 }
 
 absl::StatusOr<std::unique_ptr<Devices::Claim>> Devices::Take(DeviceId device,

@@ -75,6 +75,8 @@ class Devices {
   std::vector<DeviceHealth> Health() const;
 
   GpuSet InService() const;
+  // The numbers of all GPUs.
+  std::vector<int> LeastBusyFirst() const;
 
   // "cuda" is GPU `preferred` while that is in service, and otherwise the least busy one that is.
   // UNAVAILABLE if there is none.

@@ -104,7 +104,7 @@ absl::Status RunProbe(RunnerProcess& runner, Arena& arena, const std::stop_token
     for (int i = 0; i < kCount; ++i) values(slot)[i] = slot < 2 ? i * (slot + 1) : -1;
   }
   ASSAY_ASSIGN_OR_RETURN(const Observation seen,
-                         runner.Exchange(request, Seconds(120), false, stop));
+                         runner.Exchange(request, Seconds(120), Sanitizer::kNone, stop));
   const wire::Reply& reply = seen.reply;
   const std::string trouble = seen.cause + reply.load_error() + reply.device_error();
   if (!trouble.empty()) return Unavailable("{}", Printable(trouble));

@@ -53,7 +53,7 @@ class Pool::Leased : public Runner {
                                   const std::stop_token& stop) override {
     if (claim_ == nullptr) return FailedPrecondition("this runner has failed already");
     absl::StatusOr<Observation> observation = LoadAndRun(request, timeout, stop);
-    if (warm_->process->ended() && !setup_.fails_on_purpose) {
+    if (warm_->process->ended() && !setup_.ends_on_purpose) {
       pool_.events_.RunnerReplaced(device(), ReplacementCause(observation));
     }
     if (!observation.ok() && !absl::IsCancelled(observation.status())) {
@@ -86,7 +86,7 @@ class Pool::Leased : public Runner {
     Clock::time_point held_to;
     const auto exchange = [&] {
       held_from = Clock::now();
-      result = warm_->process->Exchange(request, timeout, setup_.sanitized, stop);
+      result = warm_->process->Exchange(request, timeout, setup_.sanitizer, stop);
       held_to = Clock::now();
     };
     if (!claim_->Hold(stop, std::ref(exchange))) return Cancelled("stopped");
@@ -97,7 +97,7 @@ class Pool::Leased : public Runner {
     return observation;
   }
 
-  // Outside the case's timeout: a CUDA setup may have to be compiled for the GPU as it loads.
+  // Outside the case's timeout: a CUDA library may have to be compiled for the GPU as it loads.
   absl::StatusOr<Observation> Load(const wire::Request& request, Seconds timeout,
                                    const std::stop_token& stop) {
     wire::Request load = request;
@@ -105,7 +105,7 @@ class Pool::Leased : public Runner {
     load.clear_timing();
     timeout = std::max(timeout, Seconds(warm_->gpu != nullptr ? 120 : 10));
     ASSAY_ASSIGN_OR_RETURN(Observation observation,
-                           warm_->process->Exchange(load, timeout, setup_.sanitized, stop));
+                           warm_->process->Exchange(load, timeout, setup_.sanitizer, stop));
     if (!observation.cause.empty()) observation.cause += ", while its library was being loaded";
     return observation;
   }

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "server/host/pool/reply.h"
-#include "server/host/pool/sanitizer_report.h"
 
 namespace assay::host {
 namespace {
@@ -17,8 +16,6 @@ using Event = Process::Event;
 // Making a CUDA context can take many seconds on a GPU that was asleep.
 constexpr Seconds kStartTimeout(120);
 constexpr Seconds kExitTimeout(5);
-// A host on which a report takes longer misses the fault of its trial, and does without the tool.
-constexpr Seconds kReportDelay(0.005);
 
 absl::Status Blame(Observation& observation, Observation::Ending ending, std::string cause) {
   observation.reply.Clear();
@@ -88,17 +85,6 @@ std::optional<Exit> RunnerProcess::AwaitExit(const std::stop_token& stop) {
   return event == Event::kExited ? std::optional(exit) : std::nullopt;
 }
 
-void RunnerProcess::AwaitSanitizer(bool device_failed, const std::stop_token& stop) {
-  if (device_failed) {
-    socket_.Close();
-    AwaitExit(stop);
-  } else if (hello_.gpus_size() > 0) {
-    const auto deadline = DeadlineIn(kReportDelay);
-    while (process_->Wait(deadline, stop, sink_) == Event::kOutput) {
-    }
-  }
-}
-
 uint64_t RunnerProcess::NextRequestId() {
   const size_t index = request_count_++ % request_ids_.size();
   // A request of up to 256 bytes is never cut short.
@@ -140,7 +126,9 @@ absl::Status RunnerProcess::Converse(const wire::Request& request, Seconds timeo
 }
 
 absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Request& request, Seconds timeout,
-                                                    bool sanitized, const std::stop_token& stop) {
+                                                    Sanitizer sanitizer,
+                                                    const std::stop_token& stop) {
+  sanitized_ = sanitizer != Sanitizer::kNone;
   request.set_id(NextRequestId());
   process_->BeginCase(request.arena_bytes());
   Observation observation;
@@ -148,32 +136,33 @@ absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Request& request, Seco
   const wire::Reply& reply = observation.reply;
   const bool replied = status.ok() && observation.ending == Observation::kReplied;
   const bool device_failed = !reply.device_error().empty();
-  if (replied && sanitized) AwaitSanitizer(device_failed, stop);
+  const bool launched = !request.launches().empty();
+  const bool awaits_exit = replied && sanitized_ &&
+                           (device_failed || (launched && sanitizer == Sanitizer::kReportsByExit));
+  if (awaits_exit) {
+    socket_.Close();
+    AwaitExit(stop);
+  }
   // A process that the kernel left behind goes with the runner, so that none outlives its case.
-  ended_ = !replied || reply.retire() || device_failed || !reply.load_error().empty() ||
-           process_->CountProcesses() > own_processes_;
+  ended_ = !replied || awaits_exit || reply.retire() || device_failed ||
+           !reply.load_error().empty() || process_->CountProcesses() > own_processes_;
   if (ended_) process_->End(sink_);
   ASSAY_RETURN_IF_ERROR(status);
 
   observation.output = output_.Take();
-  if (!sanitized) return observation;
-  const absl::Status checked = CheckSanitizerWorked(observation.output);
-  const std::string_view finding = SanitizerFinding(observation.output);
-  if (checked.ok() && finding.empty()) return observation;
+  const SanitizerReports reports = reports_.Take();
+  observation.sanitizer_warning = Printable(reports.warning);
+  if (reports.checked.ok() && reports.finding.empty()) return observation;
   ended_ = true;
   process_->End([](std::string_view) {});
-  ASSAY_RETURN_IF_ERROR(checked);
+  ASSAY_RETURN_IF_ERROR(reports.checked);
   observation.ending = Observation::kSanitizer;
-  observation.cause = Printable(finding);
+  observation.cause = Printable(reports.finding);
   return observation;
 }
 
 bool RunnerProcess::Quiet() {
-  // Output from between two cases is neither's. But a sanitizer's late report must not be lost, so
-  // the next case gets that.
-  const OutputSink discard = [this](std::string_view text) {
-    if (!SanitizerFinding(text).empty() || !CheckSanitizerWorked(text).ok()) sink_(text);
-  };
+  const OutputSink discard = [](std::string_view) {};  // Output between two cases is neither's.
   return !ended_ && process_->Wait({}, {}, discard, {socket_.get(), POLLIN, 0}) == Event::kDeadline;
 }
 

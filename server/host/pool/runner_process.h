@@ -6,6 +6,8 @@
 #include <memory>
 #include <stop_token>
 
+#include "server/host/pool/runner_setup.h"
+#include "server/host/pool/sanitizer_report.h"
 #include "server/host/spawn/capped_output.h"
 #include "server/host/spawn/spawner.h"
 #include "server/workload/runners.h"
@@ -24,7 +26,7 @@ class RunnerProcess {
   const wire::Hello& hello() const { return hello_; }
 
   // As `Runner::Run`. The process is ended unless it can take another request.
-  absl::StatusOr<Observation> Exchange(wire::Request& request, Seconds timeout, bool sanitized,
+  absl::StatusOr<Observation> Exchange(wire::Request& request, Seconds timeout, Sanitizer sanitizer,
                                        const std::stop_token& stop);
 
   bool ended() const { return ended_; }
@@ -33,7 +35,10 @@ class RunnerProcess {
 
  private:
   explicit RunnerProcess(size_t max_output_bytes)
-      : output_(max_output_bytes), sink_(std::ref(output_)) {}
+      : output_(max_output_bytes), sink_([this](std::string_view bytes) {
+          output_(bytes);
+          if (sanitized_) reports_(bytes);
+        }) {}
 
   absl::Status Greet(const std::stop_token& stop);
   absl::Status Converse(const wire::Request& request, Seconds timeout, const std::stop_token& stop,
@@ -42,13 +47,14 @@ class RunnerProcess {
   std::optional<std::string_view> Receive();
   // Gives a runner that is on its way out a moment to go. Nothing if it had to be killed.
   std::optional<Exit> AwaitExit(const std::stop_token& stop);
-  // compute-sanitizer reports from a process of its own, perhaps after the reply.
-  void AwaitSanitizer(bool device_failed, const std::stop_token& stop);
+
   uint64_t NextRequestId();
 
   Fd socket_;
   std::unique_ptr<Process> process_;
   CappedOutput output_;
+  bool sanitized_ = false;
+  SanitizerWatch reports_;
   OutputSink sink_;
   wire::Hello hello_;
   int64_t own_processes_ = 0;

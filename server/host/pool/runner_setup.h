@@ -2,6 +2,7 @@
 #ifndef ASSAY_SERVER_HOST_POOL_RUNNER_SETUP_H_
 #define ASSAY_SERVER_HOST_POOL_RUNNER_SETUP_H_
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -10,18 +11,20 @@
 
 namespace assay::host {
 
+// When a sanitizer's report on a request is sure to be in the runner's output.
+enum class Sanitizer : uint8_t { kNone, kReportsBeforeReply, kReportsByExit };
+
 struct RunnerSetup {
   // Runners are shared only where this is equal. It covers the owner and every other member.
   std::string key = {};
   std::filesystem::path path = {};
   bool uploaded = false;
-  // A sanitizer's report may appear in the output.
-  bool sanitized = false;
+  Sanitizer sanitizer = Sanitizer::kNone;
   // A command that the runner runs under, such as compute-sanitizer.
   std::vector<std::string> wrapper = {};
   Variables env = {};
-  // Its kernels are meant to fail, so the metrics do not count its runners as replaced.
-  bool fails_on_purpose = false;
+  // Its runners are not meant to last, so the metrics do not count them as replaced.
+  bool ends_on_purpose = false;
 };
 
 }  // namespace assay::host

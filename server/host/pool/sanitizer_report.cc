@@ -1,51 +1,87 @@
 #include "server/host/pool/sanitizer_report.h"
 
+#include <algorithm>
 #include <initializer_list>
+#include <utility>
 
 #include "base/text.h"
 
 namespace assay::host {
 namespace {
 
-// The rest of the line from the first of `marks` that follows `prefix`.
-std::string_view LineFrom(std::string_view output, std::string_view prefix,
-                          std::initializer_list<std::string_view> marks) {
-  constexpr size_t kLongestLine = 4096;
-  for (size_t at = output.find(prefix); at != std::string_view::npos;
-       at = output.find(prefix, at + 1)) {
-    const std::string_view rest = output.substr(at + prefix.size(), kLongestLine);
-    for (const std::string_view mark : marks) {
-      if (rest.starts_with(mark)) return rest.substr(0, rest.find('\n'));
-    }
-  }
-  return "";
+constexpr size_t kLongestLine = 4096;
+
+bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
 }
 
-constexpr std::string_view kComputeSanitizer = "========= ";
+// What follows `prefix` where `mark` does. A prefix may come after a kernel's unfinished line.
+std::string_view After(std::string_view line, std::string_view prefix, std::string_view mark = "") {
+  const size_t at = line.find(std::string(prefix).append(mark));
+  return at == std::string_view::npos ? "" : line.substr(at + prefix.size());
+}
+
+void KeepFirst(std::string_view text, std::string& kept) {
+  if (kept.empty()) kept = text;
+}
 
 }  // namespace
 
-std::string_view SanitizerFinding(std::string_view output) {
-  for (const std::string_view line :
-       {LineFrom(output, ": ", {"runtime error: "}),
-        LineFrom(output, "SUMMARY: ", {"AddressSanitizer"}),
-        LineFrom(output, "ERROR: ", {"AddressSanitizer"}),
-        LineFrom(output, kComputeSanitizer,
-                 {"Invalid ", "Malloc/Free", "Out-of-range", "Misaligned", "Tensor Memory",
-                  "Uninitialized ", "Barrier error", "Error: Race reported", "ERROR: Race reported",
-                  "Deadlock detected"})}) {
-    if (!line.empty()) return line;
+void SanitizerWatch::operator()(std::string_view bytes) {
+  for (const char byte : bytes) {
+    if (byte == '\n') {
+      EndLine();
+      continue;
+    }
+    if (line_.size() == 2 * kLongestLine) line_.erase(0, kLongestLine);
+    line_ += byte;
   }
-  return "";
 }
 
-absl::Status CheckSanitizerWorked(std::string_view output) {
-  const std::string_view line =
-      LineFrom(output, kComputeSanitizer,
-               {"Internal Sanitizer", "Error: Device not supported", "Error: Failed to initialize",
-                "Warning: Detected overflow"});
-  if (line.empty()) return absl::OkStatus();
-  return Unavailable("compute-sanitizer could not check it: {}", Printable(line));
+void SanitizerWatch::EndLine() {
+  std::string& finding = reports_.finding;
+  KeepFirst(After(line_, ": ", "runtime error: "), finding);
+  KeepFirst(After(line_, "ERROR: ", "AddressSanitizer"), finding);
+  // The summary names the source line, which the first line of its report does not.
+  const std::string_view summary = After(line_, "SUMMARY: ", "AddressSanitizer");
+  if (!summary.empty() && !finding.starts_with("runtime error: ")) finding = summary;
+  if (const std::string_view text = After(line_, "========= "); !text.empty()) {
+    ReadComputeSanitizerLine(text);
+  }
+  line_.clear();
+}
+
+void SanitizerWatch::ReadComputeSanitizerLine(std::string_view text) {
+  const std::string heading = std::exchange(heading_, "");
+  if (StartsWithAny(text, {"Internal Sanitizer", "Internal error", "Error: Device not supported",
+                           "Error: Failed to initialize", "Warning: Detected overflow"})) {
+    reports_.checked.Update(
+        Unavailable("compute-sanitizer could not check it: {}", Printable(text)));
+  } else if (StartsWithAny(text, {"Warning: ", "WARNING: "})) {
+    KeepFirst(text, reports_.warning);
+  } else if (StartsWithAny(text, {"Invalid ", "Potential invalid", "Malloc/Free", "Out-of-range",
+                                  "Misaligned", "Stack overflow", "Tensor Memory", "Uninitialized ",
+                                  "Barrier error", "Warpgroup MMA", "Error: Race reported",
+                                  "ERROR: Race reported", "Deadlock detected"})) {
+    KeepFirst(text, reports_.finding);
+  } else if (StartsWithAny(text, {"    at ", "    and ", "    by thread"})) {
+    // A kind of report that a later version adds shows itself by naming a place in GPU code.
+    KeepFirst(heading, reports_.finding);
+  } else if (!text.starts_with(' ')) {
+    heading_ = text;
+  }
+}
+
+SanitizerReports SanitizerWatch::Take() {
+  EndLine();
+  heading_.clear();
+  return std::exchange(reports_, {});
+}
+
+SanitizerReports ReadSanitizerReports(std::string_view output) {
+  SanitizerWatch watch;
+  watch(output);
+  return watch.Take();
 }
 
 }  // namespace assay::host

@@ -89,6 +89,14 @@ class Judgement {
     return hash;
   }
 
+  uint64_t HashOfJudged(const Tensors& outputs) const {
+    Tensors judged;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!IsIgnored(i)) judged.push_back(outputs[i]);
+    }
+    return HashOf(judged);
+  }
+
   CheckId ValuesCheck() const {
     return problem_.is_gradient() ? CheckId::kGradient : CheckId::kValues;
   }
@@ -110,16 +118,19 @@ class Judgement {
     CheckRepeats(launched->staged, outputs);
     evidence_.details.set_output_hash(HashOf(outputs));
     const std::vector<Poisoned> poisoned = FindAllPoison(outputs, false);
+    const bool deterministic = trial_.plan().context.test.deterministic();
+    const auto fixed_bits = deterministic ? std::optional(HashOfJudged(outputs)) : std::nullopt;
     Dump(outputs);
     launched.reset();
     ASSAY_RETURN_IF_ERROR(ConfirmUnwritten(device, poisoned));
     const bool may_race = device.is_gpu() && checks_.ok() && options_.timing == nullptr;
-    return may_race ? HuntRaces(device) : absl::OkStatus();
+    return may_race ? HuntRaces(device, fixed_bits) : absl::OkStatus();
   }
 
   // Atomics may rightly change the last bits, so each new result is judged and not just compared
-  // with the first.
-  absl::Status HuntRaces(DeviceId device) {
+  // with the first. `fixed_bits` is the first one's hash, if the test says that they may not
+  // change.
+  absl::Status HuntRaces(DeviceId device, std::optional<uint64_t> fixed_bits) {
     const int launches = RaceHuntOf(problem_).launches;
     if (launches == 0) return absl::OkStatus();
     Target target = TargetOn(device);
@@ -141,6 +152,9 @@ class Judgement {
       }
       if (!judged.insert(HashOf(outputs)).second) continue;
       ASSAY_RETURN_IF_ERROR(Compare(ValuesCheck(), outputs, nullptr));
+      if (checks_.ok() && fixed_bits && HashOfJudged(outputs) != *fixed_bits) {
+        checks_.Fail(CheckId::kDeterminism, "two calls on the same input gave different bits");
+      }
       if (checks_.ok()) continue;
       evidence_.details.clear_dumps();
       Dump(outputs);

@@ -19,6 +19,9 @@ void AddDetails(const Observation& seen, Seconds leasing, Seconds staging, Evide
   if (!seen.output.empty() && evidence.details.output().empty()) {
     evidence.details.set_output(Printable(seen.output));
   }
+  if (!seen.sanitizer_warning.empty()) {
+    evidence.details.add_warnings("compute-sanitizer: " + seen.sanitizer_warning);
+  }
   if (!seen.reply.sample_seconds().empty()) {
     evidence.samples.assign(seen.reply.sample_seconds().begin(), seen.reply.sample_seconds().end());
     evidence.copy_bytes_per_second = seen.reply.copy_bytes_per_second();

@@ -6,8 +6,8 @@
 
 namespace assay::kernel_tests {
 
-// Only a tool's own finding fails the case here. The tools slow a kernel down and lay its memory
-// out differently, so all else is left to the ordinary launch.
+// Only a tool's own finding, or a hang without any tool, fails the case here. The tools slow a
+// kernel down and lay its memory out differently, so all else is left to the ordinary launch.
 absl::Status RunSanitizerTools(Trial& trial, const Setting& setting, Target target,
                                Evidence& evidence);
 

@@ -183,6 +183,35 @@ KERNEL(varies_harmlessly) {
   });
 }
 
+KERNEL(varies_when_disturbed) {
+  LaunchRelu(call, [](const Relu& relu) {
+    if (Driver::Get().LosesRace()) std::replace(relu.out, relu.out + relu.count, 0.0F, -0.0F);
+  });
+}
+
+KERNEL(races_amid_chatter) {
+  LaunchRelu(call, [](const Relu& /*relu*/) {
+    const std::string chatter(50'000, '.');
+    std::puts(chatter.c_str());
+    Driver::Get().Report("racecheck", "Error: Race reported");
+    std::puts(chatter.c_str());
+  });
+}
+
+KERNEL(races_within_a_warp) {
+  LaunchRelu(call, [](const Relu& /*relu*/) {
+    Driver::Get().Report("racecheck", "Warning: Race reported");
+  });
+}
+
+KERNEL(races_and_dies_under_memcheck) {
+  LaunchRelu(call, [](const Relu& /*relu*/) {
+    const char* tool = std::getenv("CUDA_STANDIN_TOOL");
+    if (tool != nullptr && std::string_view(tool) == "memcheck") std::abort();
+    Driver::Get().LosesRace();
+  });
+}
+
 KERNEL(overloads_sanitizer) {
   LaunchRelu(call, [](const Relu& /*relu*/) {
     Driver::Get().Report("memcheck", "Internal Sanitizer Error: Errors might go undetected.");

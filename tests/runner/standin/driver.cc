@@ -49,6 +49,7 @@ Config Config::Read() {
       {"keeps_shared_memory", &config.keeps_shared_memory},
       {"disturbance_helps", &config.disturbance_helps},
       {"sanitizer_sees", &config.sanitizer_sees},
+      {"sanitizer_is_prompt", &config.sanitizer_is_prompt},
       {"broken_gpu", &config.broken_gpu}};
   std::ifstream file(path);
   // A sandbox hides the file. Whichever GPU the daemon gave it must exist.

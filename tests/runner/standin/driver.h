@@ -38,6 +38,7 @@ struct Config {
   int64_t keeps_shared_memory = 1;
   int64_t disturbance_helps = 1;
   int64_t sanitizer_sees = 1;
+  int64_t sanitizer_is_prompt = 1;  // The stand-in for compute-sanitizer reads this one.
   // This GPU fails every wait with an ECC error. It is read again for each, so it may change.
   int64_t broken_gpu = -1;
 
