@@ -202,5 +202,10 @@ TEST_F(JobManagerTest, RacingRetriesAndCancellationsLeaveOneVerdictACase) {
   EXPECT_TRUE(jobs_->IsIdle());
 }
 
+TEST_F(JobManagerTest, AJobIsPlannedOnce) {
+  EXPECT_EQ(Watch(Submit()).job.state(), v1::JOB_STATE_FINISHED);
+  EXPECT_EQ(script_.times_planned, 1);
+}
+
 }  // namespace
 }  // namespace assay::daemon

@@ -1,0 +1,1 @@
+assay_test(expected_test assay_expected)

@@ -1,0 +1,1 @@
+assay_test(judge_test assay_kernel_tests assay_judge assay_shrink)

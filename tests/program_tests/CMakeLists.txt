@@ -1,0 +1,1 @@
+assay_test(program_tests_test assay_gtest)
