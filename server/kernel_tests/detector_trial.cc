@@ -88,7 +88,8 @@ class DetectorTrial {
     ASSAY_ASSIGN_OR_RETURN(const std::unique_ptr<Runner> runner,
                            runners_(under_tool ? std::optional(detector_) : std::nullopt));
     const ops::Attrs no_attrs;
-    // The second poison in the output, so that it differs from the first in shared memory.
+    // The output gets the second poison, so that it cannot be mistaken for the first poison, which
+    // fills shared memory.
     const Invocation invocation = {
         .entry = entry,
         .attrs = &no_attrs,

@@ -55,7 +55,8 @@ absl::StatusOr<Evidence> AttemptPatiently(Trial& trial, const Setting& setting, 
 void ExplainFailure(Trial& trial, const Setting& setting, TestHistory& history,
                     v1::CaseResult& result) {
   const CheckId check = *CheckNamed(result.checks(0).name());
-  // A second run would not show a failure of the other kernel, or one that takes many calls.
+  // A hang is not run again. Nor is a benchmark's case: a plain second run would miss a failure of
+  // the kernel that it is compared against, or one that takes many calls to appear.
   if (check == CheckId::kTimeout || trial.judge().options.has_bench()) return;
   const absl::StatusOr<Evidence> again = AttemptPatiently(trial, setting, false, result);
   if (again.ok() && again->passed()) {

@@ -27,7 +27,8 @@ class TestHistory {
   std::map<CheckId, int> shrinks_;
 };
 
-// Completes a result that describes the case. False if the job was stopped first.
+// Adds the verdict to `result`, which already names the case. Returns false if the job was stopped
+// first.
 bool ReachVerdict(Trial& trial, const Setting& setting, TestHistory& history,
                   v1::CaseResult& result);
 

@@ -37,8 +37,9 @@ Inexact TanhOf(const ErrorModel& model, double x) {
 
 Inexact SigmoidOf(const ErrorModel& model, double x) {
   const double value = Logistic(x);
-  // As (1 + tanh(x / 2)) / 2 it has half the error of a function near 1, until tanh reaches -1 and
-  // the result is 0. So is the quotient where exp(-x) overflows.
+  // A kernel may compute (1 + tanh(x / 2)) / 2, whose absolute error is half that of tanh near -1.
+  // The error stops at the value itself once the result is 0, as it also is for 1 / (1 + exp(-x))
+  // where exp overflows.
   const double cancelled = std::min(model.Function() / 4, 2 * value);
   return {value, value * ((1 - value) * model.Exp(x) + 6 * model.unit) + cancelled};
 }
@@ -54,8 +55,8 @@ Inexact SiluSlope(const ErrorModel& model, double x) {
   return model.Multiply(sigmoid, model.Add({1}, model.Multiply({x}, rest)));
 }
 
-// The factor between 0 and 1 by which gelu scales x. As (1 + erf) / 2 or (1 + tanh) / 2, its error
-// is that of a function near 1, however small the factor.
+// The factor between 0 and 1 by which gelu scales x. A kernel computes it as (1 + erf) / 2 or (1 +
+// tanh) / 2, so its absolute error does not shrink when the factor is small.
 Inexact GeluGate(const ErrorModel& model, double x, bool by_tanh) {
   const double gate = by_tanh ? Logistic(2 * kSqrt2OverPi * (x + kGeluCubic * x * x * x))
                               : std::erfc(-x / std::numbers::sqrt2) / 2;
@@ -104,7 +105,7 @@ absl::Status InferGelu(Call& call) {
   return InferSameType(call);
 }
 
-// Where the functions bend, saturate, and overflow an exponential of each width.
+// Ranges in which the functions bend or saturate, or in which exp overflows each float type.
 std::vector<Values> ActivationRanges(DType dtype) {
   return {Spread("near_zero", dtype, 1e-9, 0.1),
           {"within_6", {Fill::Uniform{-6, 6}}},
@@ -128,7 +129,8 @@ Variants LogSweep(DType dtype, const Attrs& /*given*/) {
       {near_one, Spread("wide", dtype, 1e-9, 1e9), Specials(dtype), Extremes(dtype), Tiny(dtype)});
 }
 
-// For x times a gate. Libraries differ at -inf, and at both infinities for the gradient.
+// The sweep of silu and gelu. It leaves out -inf, and for a gradient both infinities, because
+// libraries disagree there.
 Variants GateSweep(DType dtype, bool for_gradient) {
   std::vector<Values> hard = ActivationRanges(dtype);
   hard.push_back(Spread("extremes", dtype, 1, for_gradient ? 1e9 : FormatOf(dtype).greatest / 4));

@@ -52,7 +52,7 @@ void ExpectComplex(const Evaluation& evaluation, ComplexFormula formula) {
                     });
 }
 
-// At least the modulus, and at most 1.42 times it, with no square to overflow.
+// Lies between the modulus and 1.42 times it, and needs no square, which could overflow.
 double Size(Complex z) { return std::abs(z.real()) + std::abs(z.imag()); }
 
 template <typename Operation>

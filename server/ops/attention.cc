@@ -65,7 +65,7 @@ class AttentionWorker {
         v_(v),
         products_(model_) {}
 
-  // `head` counts through the batch.
+  // `head` is an index over the batch and head axes together.
   void Expect(int64_t head, int64_t first_query, int64_t queries) {
     const int64_t key_head = head / (sizes_.heads / sizes_.key_heads);
     const Run rows = {head * sizes_.queries + first_query, queries};
@@ -103,12 +103,12 @@ class AttentionWorker {
     }
   }
 
-  // Turns a row of scores and their errors into probabilities and theirs. Returns the sum of the
-  // latter, which bounds the relative error of the denominator.
+  // Turns a row of scores and their errors into probabilities and their errors. Returns the sum of
+  // the new errors, which bounds the relative error of the denominator.
   double Weigh(int64_t row, int64_t query) {
     double* weights = &weights_[row * sizes_.keys];
     double* errors = &errors_[row * sizes_.keys];
-    // A kernel may let even a masked score that is not finite through.
+    // A score that is not finite may reach a kernel's output even if it is masked.
     if (!std::isfinite(SumOver(sizes_.keys, [&](int64_t j) { return errors[j]; }))) {
       return kAnything;
     }
@@ -192,7 +192,7 @@ void AttentionReference(const Evaluation& evaluation) {
   ParallelBlocks(sizes.batch * sizes.heads * blocks, 1 + kBlock / block_work, compute);
 }
 
-// With one head each: queries, keys, depth and value depth.
+// Each entry is {queries, keys, depth, value depth}, for a call with one head.
 constexpr auto kAttentionLengths = std::to_array<std::array<int64_t, 4>>(
     {{1, 1, 1, 1},     {2, 2, 2, 2},    {3, 5, 4, 4},     {5, 3, 4, 4},    {1, 9, 8, 8},
      {9, 1, 8, 8},     {7, 7, 3, 5},    {16, 16, 16, 16}, {17, 33, 9, 4},  {33, 17, 32, 32},
@@ -222,26 +222,26 @@ Variants AttentionSweep(DType dtype, const Attrs& /*given*/) {
     for (const double scale : {1.0, 0.03, -0.5, 0.0}) {
       add({1, 2, 1, 6, 9, 16, 8}, {{"causal", causal}, {"scale", scale}});
     }
-    // Most fused kernels take only the usual head sizes, so those meet every kind of input too.
+    // Most fused kernels support only the usual head sizes, so those sizes get every kind of input.
     const int64_t usual = causal != 0 ? 128 : 64;
     for (const AttentionSizes& s :
          {AttentionSizes{1, 1, 1, 12, 70, 16, 16}, {1, 1, 1, 4, 9, usual, usual}}) {
       add(s, attrs, {"large_logits", {Fill::Normal{0, 8}}}, {Fill::Normal{0, 8}});
-      // Scores of 900 or more, on either side.
+      // These give scores of magnitude 900 or more, of each sign.
       add(s, attrs, {"far_above_zero", range(14.5, 15.5)}, range(14.5, 15.5));
       add(s, attrs, {"far_below_zero", range(-15.5, -14.5)}, range(14.5, 15.5));
       add(s, attrs, {"huge_values"}, {}, range(2e4, 6e4));
       add(s, attrs, SmallIntegers(dtype), SmallIntegers(dtype).fill);
     }
     add({2, 6, 2, 3, 4, usual, usual}, {{"causal", causal}, {"scale", 0.3}});
-    // Scores past what float16 holds or a finite mask outweighs.
+    // These scores are too negative for float16, and fall below a finite value used as a mask.
     add({1, 2, 2, 6, 6, 1, 4}, attrs, {"lowest", range(-400, -300)}, range(300, 400));
   }
   add({1, 1, 1, 66, 131, 64, 64}, {{"causal", int64_t{1}}});
   add({1, 1, 1, 2, 131, 64, 64}, {}, {"peaked", {Fill::Normal{0, 4}}});
   // Decoding, with one query and a long cache, often has a kernel of its own.
   add({2, 4, 2, 1, 515, 4, 4}, {}, {"peaked", {Fill::Normal{0, 4}}});
-  // The maximum of a late tile overflows an exponential that is shifted by an earlier one.
+  // A late tile holds the maximum, so exp overflows if it is shifted by an earlier tile's maximum.
   add({1, 1, 1, 8, 1025, 4, 4}, {}, {"large_logits", {Fill::Normal{0, 24}}}, {Fill::Normal{0, 24}});
   // Even weights on values of one sign make the longest sums. Peaked ones show a lost key.
   for (const int64_t keys : {1025, 4099}) {
@@ -249,7 +249,7 @@ Variants AttentionSweep(DType dtype, const Attrs& /*given*/) {
     add({1, 1, 1, 8, keys, 4, 4}, {}, {"peaked", {Fill::Normal{0, 8}}});
   }
   add({1, 1, 1, kPast16Bits, 2, 1, 1}, {});
-  // Indexing does not depend on the dtype, so one tries the costliest shapes.
+  // Indexing does not depend on the dtype, so only float32 runs the costliest shapes.
   if (dtype == DType::kFloat32) {
     add({kPast16Bits / 2, 2, 1, 1, 2, 1, 1}, {});
     add({1, 1, 1, 2, kPast16Bits, 1, 1}, {}, {"peaked", {Fill::Normal{0, 8}}});

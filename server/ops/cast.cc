@@ -39,7 +39,7 @@ absl::Status CheckCastFits(const Call& call, std::span<const Input> inputs) {
   return CheckEach<int64_t>(inputs[0], fits, refuse);
 }
 
-// Both wide types hold their inputs exactly, so the conversion from them is the one rounding.
+// A double or an int64 holds any input exactly, so the conversion from it is the only rounding.
 void CastReference(const Evaluation& evaluation) {
   const auto keep = [](auto x, auto /*y*/) { return x; };
   if (IsFloat(evaluation.call.dtype)) return ExpectEachExactly<double>(evaluation, keep);
@@ -60,8 +60,8 @@ Values CastableValues(DType from, DType to) {
   return {"", {Fill::Uniform{static_cast<double>(low), static_cast<double>(high)}}};
 }
 
-// Values halfway between two of `to`, and their neighbours in `from`. A neighbour that is very near
-// shows a kernel that rounds twice.
+// Values halfway between two values of `to`, and their neighbours in `from`. A very near neighbour
+// exposes a kernel that rounds twice.
 Values RoundingTies(DType from, DType to) {
   const FloatFormat& format = FormatOf(to);
   const double unit = format.unit_roundoff;
@@ -98,7 +98,7 @@ std::vector<Values> HardCastValues(DType from, DType to) {
     hard.push_back({"fractions", {Fill::Uniform{to == DType::kUint8 ? -0.9 : -9, 9}}});
   }
   if (to == DType::kBool && SizeOf(from) > 1) {
-    // Not zero, though the low byte is.
+    // 256 and -512 must cast to true, although their low byte is 0.
     hard.push_back(Sprinkled("multiples_of_256", {}, {0, 256, -512}, {}, 0.9));
   }
   return hard;
@@ -118,7 +118,7 @@ Variant CastVariant(DType from, DType to, const Shape& shape, const Values& valu
 
 Variants CastSweep(DType from, const Attrs& given) {
   Variants variants;
-  // Most kernels cast between these, so the shapes take them in turn.
+  // Most kernels cast between these dtypes, so the shapes use each of them as the target in turn.
   std::vector<DType> common = {DType::kFloat16, DType::kBFloat16, DType::kFloat32};
   std::erase(common, from);
   common = CastTargets(given, common);

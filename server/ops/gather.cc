@@ -72,7 +72,7 @@ void GatherReference(const Evaluation& evaluation) {
   const bool many_short_lines = geometry.inner < kShortestStreamedRun &&
                                 total > evaluation.call.inputs[0].elements() / kShortestStreamedRun;
   const Input x = many_short_lines ? InMemory(evaluation.inputs[0]) : evaluation.inputs[0];
-  // A line this long is judged where it lies; shorter ones are first put side by side.
+  // A long line is compared straight from `x`. Shorter ones are first packed into one buffer.
   const bool in_place = x.held() != nullptr && geometry.inner * size >= 512;
   ParallelBlocks(total, (1 << 16) / size, [&](int64_t begin, int64_t count) {
     Buffer<int64_t> block(in_place ? 0 : count * size / 8 + 1);
@@ -174,7 +174,7 @@ Variants GatherSweep(DType dtype, const Attrs& given) {
   for (int64_t axis = 0; axis < 4; ++axis) cases.push_back({{2, 3, 4, 5}, axis, {6}});
   for (const int64_t length : kEdgeLengths) cases.push_back({{4, length}, 0, {5}});
   Append(cases, {{{kPast16Bits}, 0, {1025}}, {{7}, 0, {kPast16Bits}}});
-  // Indexing does not depend on the dtype, so one tries the costliest shapes.
+  // Indexing does not depend on the dtype, so only float32 runs the costliest shapes.
   if (dtype == DType::kFloat32) {
     Append(cases, {{{kPast16Bits, 2}, 1, {2}}, {{2, kPast16Bits}, 0, {2}}});
   }

@@ -180,7 +180,7 @@ Variants MatmulSweep(DType dtype, const Attrs& /*given*/) {
     add(m, k, n);
   }
   for (const int64_t length : kEdgeLengths) add(3, length, 2);
-  // Each extent is the depth of a sum, in the product or in one of its gradients.
+  // Each of m, k and n is made long in turn, since the product or a gradient sums over each.
   const Values exact = SmallIntegers(dtype);
   for (const Values& values : {Positive(), exact}) {
     add(2, 4099, 3, values);
@@ -188,13 +188,13 @@ Variants MatmulSweep(DType dtype, const Attrs& /*given*/) {
     add(3, 2, 4099, values);
   }
   add(1, kPast16Bits, 1, exact);
-  // Indexing does not depend on the dtype, so one tries the costliest shapes.
+  // Indexing does not depend on the dtype, so only float32 runs the costliest shapes.
   if (dtype == DType::kFloat32) {
     add(kPast16Bits, 1, 2, exact);
     add(2, 1, kPast16Bits, exact);
     variants.push_back(TwoInputs(dtype, {kPast16Bits, 1, 2}, {kPast16Bits, 2, 1}, exact));
   }
-  // Zeros meet infinities and NaN, which shows a kernel that skips them.
+  // Zeros are multiplied by infinities and NaN, which exposes a kernel that skips zeros.
   const Values non_finite = Sprinkled("non_finite", exact.fill, {kInf, -kInf, kNan}, {}, 0.015);
   // The products overflow or underflow float16, though some of their sums do not.
   const Values wide = Spread("wide", dtype, 1e-4, dtype == DType::kFloat16 ? 400 : 1e12);

@@ -55,7 +55,8 @@ class NormGradient {
       const Inexact mean = centering_ == Centering::kMean ? sums[row].Mean(model_) : Inexact{};
       const Inexact dot = dots[row].Mean(model_);
       Inexact scale = normalizers[row].scale;
-      // The usual formula in terms of x has the cube of the scale.
+      // The usual formula in terms of x cubes the scale, so the result is unspecified if that cube
+      // leaves the range.
       const double cube = scale.value * scale.value * scale.value;
       if (cube < model_.tiny || cube > model_.huge) scale.error = kAnything;
       for_each_term(tile, row, [&](int64_t i, Inexact h, Inexact z) {

@@ -50,7 +50,8 @@ void ExpectNorm(const Evaluation& evaluation, Centering centering) {
 }
 
 Variants NormSweep(DType dtype, const Attrs& given, int parameters) {
-  // Their squares overflow float16, while even their cubes fit float32, as a gradient may need.
+  // Values up to `top` have squares that overflow float16, but cubes that fit float32, as a
+  // gradient may need.
   const double top = dtype == DType::kFloat16 ? 3e4 : 1e10;
   const Values tiny_spread = {"tiny_spread", {Fill::Normal{0, 3e-3}}};
   std::vector<Values> for_long = Spikes(200);

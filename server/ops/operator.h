@@ -55,7 +55,7 @@ struct NormalLaw {};
 
 struct Law {
   std::variant<UniformLaw, NormalLaw> kind;
-  // Not 0: every call gets this seed and the same offset.
+  // If this is not 0, every call gets this seed and the same offset.
   uint64_t fixed_seed = 0;
 };
 
@@ -72,7 +72,7 @@ struct Variant {
 };
 
 struct InputSpec {
-  // Its dtype when a test names none.
+  // Decides the input's dtype when a test names none.
   enum Role : uint8_t { kCase, kIndex, kRealOfCase };
   std::string_view name;
   Role role = kCase;
@@ -82,7 +82,7 @@ struct AttrSpec {
   enum Kind : uint8_t { kInt, kBool, kReal, kText, kInts };
   std::string_view name;
   Kind kind;
-  // Without one, `infer` derives the value or demands it.
+  // If there is no default, `infer` derives the value or refuses a call that lacks it.
   std::optional<Attr> default_value = std::nullopt;
   // Describes a derived default, such as "all axes".
   std::string_view derived_default = {};
@@ -93,7 +93,8 @@ struct Operator {
   std::string summary = {};
   std::vector<InputSpec> inputs = {};
   std::vector<std::string> outputs = {};
-  // Instead of the two lists: one or more inputs of any name, and `out0`, `out1`, ... for them.
+  // If set, `inputs` and `outputs` are unused. The operator takes one or more inputs of any name,
+  // and has an output for each: `out0`, `out1`, and so on.
   bool variadic = false;
   std::vector<AttrSpec> attrs = {};
   std::vector<DType> dtypes = {};
@@ -110,7 +111,7 @@ struct Operator {
   // Optional: the refusals that depend on values.
   std::function<absl::Status(const Call&, std::span<const Input>)> check_values = {};
 
-  // Exactly one of these two.
+  // An operator sets exactly one of these two: `law` if it is random, and otherwise `reference`.
   std::function<void(const Evaluation&)> reference = {};
   std::function<Law(const Call&)> law = {};
 

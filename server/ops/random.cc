@@ -44,7 +44,7 @@ Law LawOfUniform(const Call& call) {
           static_cast<uint64_t>(AttrOf<int64_t>(call, "seed"))};
 }
 
-// Few, because a small output is drawn hundreds of times.
+// There are only a few of these, because a small output takes hundreds of calls to judge.
 std::vector<Shape> SmallRandomShapes() {
   return {{}, {0}, {2, 0, 3}, {7}, {3, 11}, {2, 3, 1, 171}};
 }
@@ -58,11 +58,11 @@ Variants UniformSweep(DType dtype, const Attrs& /*given*/) {
   add({kPast16Bits, 3}, 0, 1);
   add({kPast16Bits}, -5, 10);
   add({4, 4099}, -3, -1);
-  // Ends that the dtype does not hold.
+  // The dtype cannot represent these ends exactly.
   add({128, 128}, 0.1, 0.7);
-  // So few values that rounding often reaches `max`.
+  // This range has so few values that rounding often reaches `max`.
   add({2, 3, 2, 1, 2, 3, 2, 257}, 1, 1 + std::max(0x1p-12, 64 * FormatOf(dtype).unit_roundoff));
-  // A width that float16 does not hold.
+  // The width of this range overflows float16.
   add({16'411}, -60'000, 60'000);
   variants.push_back({"", {{"shape", Shape{129, 255}}, {"seed", int64_t{7}}}});
   return variants;
@@ -126,7 +126,7 @@ Variants NormalSweep(DType dtype, const Attrs& /*given*/) {
         std::vector<Variant::Tensor>{{{dtype, mean}, {Fill::Uniform{-4, 4}}},
                                      {{RealOf(dtype), std}, deviations}});
   };
-  // Far from 1, where a variance would pass for a standard deviation.
+  // The stds are far from 1, because near 1 a kernel could use the variance instead and still pass.
   const Fill wide = {Fill::Uniform{2, 5}};
   const Fill varied = {Fill::Uniform{0.25, 4}};
   for (const Shape& shape : SmallRandomShapes()) add("", shape, {}, {}, wide);

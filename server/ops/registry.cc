@@ -83,7 +83,7 @@ absl::Status CheckInputDType(const InputSpec& spec, DType dtype, DType case_dtyp
   return absl::OkStatus();
 }
 
-// The name is made only for a refusal.
+// `name` is a function, so that the text is built only for a refusal.
 template <typename NameFunction>
 absl::Status CheckRankAndSize(const TensorType& type, NameFunction name) {
   if (type.rank() > kMaxRank) {

@@ -30,8 +30,8 @@ class SoftmaxBand {
         peaks_(band.rows, -kInf),
         totals_(band.rows, 0.0),
         exps_(band.room()),
-        // Four roundings a term admit the online form, which rescales its sum as it goes. The
-        // terms' distances from the peak average at most log(n), weighted by their shares.
+        // Four roundings for each term allow for the online form, which rescales its sum as it
+        // goes. Weighted by probability, the terms lie on average at most log(n) below the peak.
         sum_error_(4 * x.length() * model.sum_unit + model.ShiftedExp(std::log(x.length()), 0) +
                    2 * model.flush_below) {
     band.ForEachRow([&](const Tile& tile, int64_t row) {
@@ -99,7 +99,7 @@ class SoftmaxBand {
   Buffer<double> totals_;
   Buffer<double> exps_;
   const Tile* loaded_ = nullptr;
-  double sum_error_;  // Relative.
+  double sum_error_;  // A relative error.
 };
 
 template <void (SoftmaxBand::*Results)(const Tile&, int64_t, RowResults)>
@@ -163,11 +163,13 @@ Variants SoftmaxSweep(DType dtype, const Attrs& /*given*/) {
   std::vector<Values> for_long = Spikes(12);
   for_long.push_back(Positive());
   Variants variants = AxisSweep(dtype, hard, for_long);
-  // However wide a kernel's blocks, the maximum is not in the first one, or all of that is masked.
+  // In these rows, the first block of a kernel lacks the maximum or is wholly masked, however wide
+  // its blocks are.
   for (const Values& values : {Spikes(1000)[0], masked_start}) {
     variants.push_back(OneInput(dtype, {1, 16'411}, values, {{"axis", int64_t{-1}}}));
   }
-  // A mask at one end of the rows may cover a whole column.
+  // Along axis 0, a mask at one end of the rows could cover a whole column and leave it
+  // unspecified, so the mask is scattered instead.
   for (Variant& variant : variants) {
     Fill::Sprinkle& sprinkle = variant.inputs[0].fill.sprinkle;
     if (variant.name.starts_with("masked_") && AxisOr(variant.attrs, -1) == 0) {

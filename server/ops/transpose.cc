@@ -70,7 +70,7 @@ Variants TransposeSweep(DType dtype, const Attrs& /*given*/) {
   add({2, 3, 2, 3, 4}, {3, 0, 4, 1, 2});
   add({2, 3, 2, 1, 2, 3, 2, 2}, {5, 0, 7, 2, 1, 6, 3, 4});
   add({kPast16Bits, 2}, {1, 0});
-  // Indexing does not depend on the dtype, so one tries the costliest shapes.
+  // Indexing does not depend on the dtype, so only float32 runs the costliest shapes.
   if (dtype == DType::kFloat32) {
     add({2, kPast16Bits}, {1, 0});
     add({kPast16Bits, 2, 2}, {0, 2, 1});

@@ -8,7 +8,8 @@
 namespace assay::kernel_tests {
 namespace {
 
-// The least comes first in a result. Checks that explain nothing keep the order in which they ran.
+// A result lists its checks by rising rank. Checks that explain no other failure keep the order in
+// which they ran.
 size_t RankOf(const v1::Check& check) {
   if (check.passed()) return kCheckTable.size() + 1;
   const CheckRow& row = RowOf(*CheckNamed(check.name()));

@@ -23,10 +23,11 @@ class Checks {
   // Takes back a failure that another check turns out to explain.
   void Retract(CheckId id);
 
-  // The most telling failure, or null. A stray write explains wrong values, not the other way.
+  // Returns the failure that best explains the others, or null. For example, a stray write explains
+  // wrong values.
   const v1::Check* FirstFailure() const;
   bool ok() const { return failure_count_ == 0; }
-  // Counts a check each time that it fails.
+  // A check that fails several times counts several times.
   int failure_count() const { return failure_count_; }
   bool Failed(CheckId id) const;
 

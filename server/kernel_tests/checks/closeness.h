@@ -9,13 +9,13 @@
 
 namespace assay::kernel_tests {
 
-// Each element within `atol + rtol * abs(expected)`, with `expected` rounded to the dtype.
+// Each element must be within `atol + rtol * abs(expected)`, with `expected` rounded to the dtype.
 struct FixedTolerance {
   double rtol;
   double atol;
 };
 
-// Nothing if the operator's derived bound applies.
+// Returns nothing if the operator's derived bound applies instead.
 std::optional<FixedTolerance> FixedToleranceOf(const v1::Tolerance& tolerance, DType dtype);
 
 // The unit roundoff that `tolerance: {compute: ...}` names.
@@ -34,8 +34,9 @@ struct Closeness {
   double allowed;
 };
 
-// Each pointer is to the parts of one element. With `rounding`, `bound` is the error allowed before
-// the last rounding, as ops::Expectation::Near describes; without, it is all that is allowed.
+// `got` and `expected` each point to one element: one double, or two if it is complex. With
+// `rounding`, `bound` is the error allowed before the last rounding, as ops::Expectation::Near
+// describes. Without it, `bound` is the whole allowed error.
 Closeness Measure(DType dtype, const double* got, const double* expected, double bound,
                   bool rounding);
 

@@ -14,7 +14,7 @@ namespace assay::kernel_tests {
 namespace {
 
 constexpr int64_t kPiece = 1024;
-// Room for a piece of any dtype, or of the doubles that it widens to.
+// Room for a piece of any dtype, or for the doubles that it widens to.
 using PieceBuffer = std::array<double, 2 * kPiece>;
 
 // Calls `visit(piece, elements of the run before it)`.

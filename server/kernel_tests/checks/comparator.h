@@ -15,7 +15,7 @@ namespace assay::kernel_tests {
 
 class Comparator final : public ops::Expectation {
  public:
-  // Call it once for each output, in order. `got` is held.
+  // Call it once for each output, in order. `got` must hold its elements in memory.
   void AddOutput(ops::Input got, const v1::Tolerance& tolerance);
 
   void Exact(int output, ops::Run run, const void* elements) override;

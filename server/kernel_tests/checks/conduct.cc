@@ -103,7 +103,8 @@ void AddConductChecks(const Observation& seen, const StagedCall& staged,
   if (!reply.workspace_overrun().empty()) {
     checks.Fail(CheckId::kBounds, Clipped(reply.workspace_overrun()), "workspace");
   }
-  // A refusal excuses no stray write. After one, nothing is copied back from a GPU.
+  // A kernel that refuses a call must still not write out of bounds. This cannot be checked on a
+  // GPU, because nothing is copied back after a refusal.
   if (reply.status() != ASSAY_OK && !invocation.arrangement.cuda) {
     CheckBounds(staged, problem, checks);
   }

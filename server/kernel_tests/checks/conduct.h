@@ -14,7 +14,7 @@ namespace assay::kernel_tests {
 
 using ErrorKinds = google::protobuf::RepeatedField<int>;
 
-// Everything but a refusal. False if any of these checks fails.
+// Runs all of those checks except `error`, which judges refusals. Returns false if any fails.
 bool CheckConduct(const Observation& seen, const StagedCall& staged, const Invocation& invocation,
                   const Problem& problem, Checks& checks);
 

@@ -24,7 +24,7 @@ bool HasWord(const std::byte* bytes, int64_t count, std::byte pattern) {
   return found != 0;
 }
 
-// Quick, and may be true when only a part of a wide element holds the pattern.
+// A quick first pass. It may return true when only part of a wide element holds the poison.
 bool MayHoldPoison(const ops::Input& output, std::byte poison) {
   const int64_t size = SizeOf(output.type().dtype);
   const auto has = size == 1 ? HasWord<uint8_t> : size == 2 ? HasWord<uint16_t> : HasWord<uint32_t>;

@@ -14,7 +14,7 @@ namespace assay::kernel_tests {
 
 const std::string& NameOf(const StagedCall::Tensor& tensor, const Problem& problem);
 
-// Such as "4 bytes (1 element) past the end of out, which is float32 [3]".
+// Says where a stray access fell, such as "1 element past the end of out, which is float32 [3]".
 std::string DescribeStray(const StagedCall::Tensor& tensor, const Problem& problem, int64_t offset);
 
 void CheckBounds(const StagedCall& staged, const Problem& problem, Checks& checks);

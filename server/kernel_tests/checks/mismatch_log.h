@@ -17,7 +17,7 @@ using Number = std::variant<int64_t, double, std::complex<double>>;
 Number NumberAt(DType dtype, const void* elements, int64_t index);
 Number NumberAt(const ops::Input& tensor, int64_t position);
 v1::Scalar ToScalar(const Number& number);
-// With the digits that `dtype` needs.
+// Prints as many digits as `dtype` needs.
 std::string NumberText(const Number& number, DType dtype);
 
 // Such as "out[2, 3]".
@@ -25,7 +25,8 @@ std::string ElementName(std::string_view tensor, int64_t position, const Shape& 
 
 struct Mismatch {
   int64_t position;
-  // Orders them; the error as a share of `allowed` where there is one.
+  // Mismatches are ranked by this. It is the error as a share of `allowed` for a bounded float, and
+  // otherwise the error itself.
   double severity;
   Number got;
   Number expected;

@@ -19,7 +19,7 @@ static_assert(std::endian::native == std::endian::little, "words are also read a
 
 using CoinTag = hn::ScalableTag<uint64_t>;
 
-// Reads words from any bit on. From the start of a byte, that needs no shift.
+// Reads 64-bit words that start at any bit. If that bit starts a byte, no shift is needed.
 class BitReader {
  public:
   BitReader(const std::vector<uint64_t>& words, int64_t position)

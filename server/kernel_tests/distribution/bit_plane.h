@@ -1,4 +1,6 @@
-// One fair coin for each value, packed, and a count of how often two runs of them agree.
+// A coin is a yes-or-no fact about a random value that is true half of the time, such as "it is
+// above the median". A bit plane packs one coin for each value, and `Agreement` counts how often
+// two runs of coins agree.
 #ifndef ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_BIT_PLANE_H_
 #define ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_BIT_PLANE_H_
 
@@ -11,11 +13,11 @@ namespace assay::kernel_tests {
 
 struct BitPlane {
   BitPlane() = default;
-  // One more word lets a reader take 64 bits from any position.
+  // The spare word at the end lets a reader take 64 bits from any position.
   explicit BitPlane(int64_t length) : heads(length / 64 + 2), known(heads.size()) {}
 
   std::vector<uint64_t> heads;
-  // Clear where rounding hides how the coin fell.
+  // A bit is 0 where rounding makes it impossible to tell how the coin fell.
   std::vector<uint64_t> known;
 };
 
@@ -30,7 +32,8 @@ struct CoinRun {
   int64_t begin;
 };
 
-// Pairs of independent fair coins agree like new fair coins, as long as the pairs form no cycle.
+// Counts the pairs of coins that agree. For independent fair coins, each pair's agreement is itself
+// an independent fair coin, as long as the pairs form no cycle.
 struct Agreement {
   int64_t pairs = 0;
   int64_t known = 0;
@@ -40,7 +43,7 @@ struct Agreement {
   void Add(CoinRun first, CoinRun second, int64_t length, uint64_t chosen = ~uint64_t{0});
 
   Tested tested() const { return {{known - differ, pairs - differ}, pairs, 0.5}; }
-  // Of the known pairs.
+  // The share of pairs that agree, among those whose coins are both known.
   double share() const { return known == 0 ? 0.5 : 1 - static_cast<double>(differ) / known; }
 };
 

@@ -13,7 +13,7 @@ namespace assay::kernel_tests::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::ForEachVector;
 
-// As Rounding::Gap.
+// The vector form of Rounding::Gap.
 template <typename D>
 HWY_INLINE hn::Vec<D> Gaps(D d, const FloatFormat& format, hn::Vec<D> value) {
   const auto binade = And(value, hn::Inf(d));
@@ -22,7 +22,7 @@ HWY_INLINE hn::Vec<D> Gaps(D d, const FloatFormat& format, hn::Vec<D> value) {
   return IfThenElse(Eq(value, Zero(d)), Set(d, 2 * format.least_normal), gap);
 }
 
-// NaN goes to the first cell, and what is not `usual` to -1.
+// Stores cell 0 for a NaN position, and -1 for a lane that is not `usual`.
 template <typename D>
 HWY_INLINE void StoreCells(D d, hn::Mask<D> usual, hn::Vec<D> position, int32_t* cells) {
   const auto cell = Min(IfThenElseZero(Gt(position, Zero(d)), position), Set(d, kCells - 1));
@@ -38,7 +38,8 @@ void FindUniformCells(const UniformMap& map, const Rounding& rounding, const Val
     const auto half = Mul(value, Set(d, 0.5));
     const auto gap = Gaps(d, rounding.stored, value);
     const auto from_min = Sub(half, Set(d, map.law.min / 2));
-    // It was at most half a gap less, or rounded down from a whole gap more.
+    // The exact value was at most half a gap below the stored one, or, if the kernel rounds down,
+    // at most a whole gap above it.
     const auto least = Sub(Sub(half, Mul(gap, Set(d, 0.25))), Set(d, map.low_origin));
     const auto most = Add(from_min, Mul(gap, Set(d, 0.5)));
     StoreCells(d, inside, Mul(least, Set(d, map.low_scale)), &placed.low[i]);
@@ -60,7 +61,7 @@ void FindNormalCells(const Rounding& rounding, const ValueBlock& block, PlacedBl
         Add(Mul(Max(Abs(value), Abs(mean)), Set(d, rounding.relative)), Set(d, rounding.absolute));
     const auto error = Add(Mul(Gaps(d, rounding.stored, value), Set(d, 0.5)), arithmetic);
     const auto slack = Add(Mul(error, scale), Set(d, kDrawError * kCellsPerStd));
-    // Also false for a std of 0, and for anything that is not finite.
+    // `usual` is also false for a std of 0, and for anything that is not finite.
     const auto usual = And(Lt(Add(Abs(distance), slack), Set(d, kFarthestDraw * kCellsPerStd)),
                            Gt(scale, Zero(d)));
     const auto at = Add(distance, Set(d, kMedianEdge));

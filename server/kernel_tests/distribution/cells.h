@@ -6,7 +6,8 @@
 
 namespace assay::kernel_tests {
 
-// Each sets `low`, `at` and `high`, but leaves `at` negative for a value that needs a closer look.
+// These two set `low`, `at` and `high`. They leave `at` negative for an unusual value, which the
+// caller must place itself.
 void FindUniformCells(const UniformMap& map, const Rounding& rounding, const ValueBlock& block,
                       PlacedBlock& placed);
 void FindNormalCells(const Rounding& rounding, const ValueBlock& block, PlacedBlock& placed);

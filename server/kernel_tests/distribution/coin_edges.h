@@ -1,4 +1,5 @@
-// The coins of 16-bit floats, as the few values at which each coin turns over.
+// Finds the coins (see bit_plane.h) of 16-bit floats by comparisons alone. As the value rises, each
+// coin flips at only a few values, which are called its edges.
 #ifndef ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_COIN_EDGES_H_
 #define ASSAY_SERVER_KERNEL_TESTS_DISTRIBUTION_COIN_EDGES_H_
 
@@ -16,8 +17,9 @@ using CoinBytes = std::array<uint8_t*, 4>;
 
 class CoinEdges {
  public:
-  // The median turns the first coin once, and the doubt around it the second twice. The quartiles
-  // are two, which doubles that.
+  // The most edges that each coin can have. "Above the median" flips once. Whether that is known
+  // flips twice, at both ends of the range that rounding leaves in doubt. There are two quartiles,
+  // so their two coins flip twice as often.
   static constexpr std::array kMostEdges = {1, 2, 2, 4};
 
   struct Coin {
@@ -25,11 +27,12 @@ class CoinEdges {
 
     bool first = false;
     int count = 0;
-    // It turns over above each of these ranks.
+    // The coin starts as `first`, and flips just above each of these ranks.
     std::array<int16_t, 4> edges = {INT16_MAX, INT16_MAX, INT16_MAX, INT16_MAX};
   };
 
-  // Takes values in rising order. False if a coin turns over too often.
+  // Records the coins of one value. Values must come in rising order. Returns false if a coin would
+  // need more than its `kMostEdges`.
   bool Extend(uint16_t pattern, uint32_t coins);
 
   // Writes a bit of each coin for each pattern.

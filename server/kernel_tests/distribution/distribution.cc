@@ -81,7 +81,7 @@ int CallsToJudge(const TensorType& type) {
 v1::Check CheckDistribution(const Draws& draws) {
   if (draws.type.elements() == 0) return Conclude({});
   const Tally tally = TakeTally(draws);
-  // Where several findings are causes, the first explains the others.
+  // The order matters: if several failed findings are causes, the first one is reported.
   Findings findings;
   TestFit(Scale(draws.law), tally.cells, findings);
   TestIndependence(draws, tally, findings);

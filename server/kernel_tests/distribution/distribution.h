@@ -18,19 +18,20 @@ inline constexpr double kFalseAlarmRate = 1e-9;
 // Under a fixed seed there is one call.
 struct Draws {
   ops::Law law;
-  // Of one call's output.
+  // The type of one call's output.
   TensorType type;
   // The operator's inputs.
   std::span<const ops::Input> inputs;
-  // Packed and row-major. A kernel may still be changing them, so no value read here is trusted to
-  // be the same when it is read again.
+  // Each call's output, packed and row-major. A kernel may still be changing this memory, so a
+  // value that is read twice may differ.
   std::span<const std::byte* const> calls;
 };
 
 // How many calls it takes to judge an output of this type: at least 3, and more for a small one.
 int CallsToJudge(const TensorType& type);
 
-// The caller names the checks. Both carry their statistics, and the first a histogram.
+// The caller sets the name of the check that these two functions return. Both checks carry their
+// statistics, and this one also carries a histogram.
 v1::Check CheckDistribution(const Draws& draws);
 // Whether two devices draw from the same distribution.
 v1::Check CheckSameDistribution(const Draws& first, const Draws& second);

@@ -16,9 +16,9 @@ struct Finding {
   double expected;
   // Minus the logarithm of a bound on the chance that a correct kernel gives a result as extreme.
   double surprise;
-  // What is wrong, should it fail.
+  // The message to report if this test fails.
   std::string complaint;
-  // It would make other tests fail too, and says more than they do.
+  // Set if this fault would also fail other tests. Its complaint is then preferred to theirs.
   bool is_cause = false;
 };
 using Findings = std::vector<Finding>;

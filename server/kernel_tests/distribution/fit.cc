@@ -27,13 +27,13 @@ class RegionCounter {
 
   int64_t total() const { return below_[kCells]; }
 
-  // As rounded.
+  // Counts the values as the kernel stored them, after rounding.
   int64_t Seen(Region region) const {
     const int64_t inside = below_[region.end] - below_[region.begin];
     return region.outside ? total() - inside : inside;
   }
 
-  // As drawn.
+  // Bounds the count of the exact values that the kernel drew, before rounding.
   Count Drawn(Region region) const {
     const int64_t least =
         std::max<int64_t>(0, surely_below_[region.end] - maybe_below_[region.begin]);
@@ -104,7 +104,7 @@ Finding TestRegions(std::string_view name, const Scale& scale, const RegionCount
           too_many && seen == counter.total()};
 }
 
-// A mean over the values of a power of their distance from the median, in cells.
+// The mean of the values' distances from the median, or of their squares, measured in cells.
 struct Moment {
   double seen = 0;
   double expected = 0;
@@ -123,7 +123,8 @@ Moment TestMoment(const Scale& scale, const RegionCounter& counter, bool squared
     moment.seen += scores[cell] * counter.Seen({cell, cell + 1}) / total;
     moment.expected += scores[cell] * chances[cell];
   }
-  // From the cell with the least score outward, each step adds to the score of all beyond it.
+  // Bounds the mean score. Going outward from the cell with the least score, each edge adds its
+  // rise in score for every value that lies beyond it.
   const int start = squared ? kMedianEdge : 0;
   double least = scores[start];
   double most = scores[start];

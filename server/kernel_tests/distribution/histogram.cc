@@ -15,7 +15,8 @@ double RoundingEdge(DType dtype, double value) {
   return ValueOfOrdinal(dtype, ordinal - 1) / 2 + ValueOfOrdinal(dtype, ordinal) / 2;
 }
 
-// For a kernel that rounds to nearest and clamps. A coarse dtype fills equal bins unequally.
+// The chance that a stored value is below `edge`, if the kernel rounds to nearest and clamps.
+// Rounding matters here, because a coarse dtype fills equal bins unequally.
 double ChanceSeenBelow(const Draws& draws, const Scale& scale, int edge) {
   const DType dtype = draws.type.dtype;
   if (const auto* law = std::get_if<ops::UniformLaw>(&draws.law.kind)) {

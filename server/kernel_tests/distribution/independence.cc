@@ -80,7 +80,8 @@ void OfferLag(const Tally& tally, const Aspect& aspect, int64_t lag, uint64_t ch
 }
 
 Finding TestNeighbours(const TensorType& type, const Tally& tally) {
-  // Vector and warp widths, and the neighbours along every axis. A longer period is a repeated run.
+  // The lags are the usual vector and warp widths, and the stride of every axis. TestRepeatedRuns
+  // finds longer periods.
   std::set<int64_t> lags = {1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 1024};
   for (const int64_t stride : ContiguousStrides(type.shape)) lags.insert(stride);
   const int64_t parts = Parts(type.dtype);

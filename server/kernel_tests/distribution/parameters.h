@@ -11,7 +11,7 @@ namespace assay::kernel_tests {
 // Whether every element is drawn from the same distribution.
 bool HasOneDistribution(const Draws& draws);
 
-// One of each for every part of the output's elements in [begin, begin + count).
+// Writes a mean and a std for every part of the output's elements in [begin, begin + count).
 void ReadParameters(const Draws& draws, int64_t begin, int64_t count, double* means, double* stds);
 
 }  // namespace assay::kernel_tests

@@ -15,12 +15,12 @@ inline constexpr int64_t kPatterns = 1 << 16;
 
 struct PatternTally {
   CellCounts cells;
-  // They hold for the values that were counted.
+  // The edges are valid only for the values that were counted.
   CoinEdges edges;
 };
 
-// Of the same parts of every call: fewer than 2^32 values. Gives nothing if one of them is flawed,
-// or if their coins need more edges than there are.
+// Tallies parts [begin, begin + count) of every call, which must come to fewer than 2^32 values.
+// Returns nothing if a value is flawed, or if a coin needs more edges than `CoinEdges` has.
 std::optional<PatternTally> TallyPatterns(const Draws& draws, const Placer& placer, int64_t begin,
                                           int64_t count);
 

@@ -26,8 +26,9 @@ UniformMap MapUniform(const ops::UniformLaw& law, DType dtype, const Rounding& r
   const double magnitude = std::max(std::abs(law.min), std::abs(law.max));
   const double error = rounding.Arithmetic(magnitude) / 2 + kGranularity / 2 * (max - min);
 
-  // A kernel that draws again when it leaves the range is uniform on a part of it, which reaches at
-  // least from the least value to halfway past the greatest.
+  // A kernel may draw again when a value rounds out of the range. Its draws are then uniform on a
+  // narrower range, which still reaches from the least representable value to halfway past the
+  // greatest.
   const double least = ValueOfOrdinal(dtype, OrdinalAtOrAbove(dtype, law.min));
   const int64_t end = OrdinalAtOrAbove(dtype, law.max);
   const double greatest = ValueOfOrdinal(dtype, end - 1);
@@ -63,7 +64,7 @@ Placement PlaceUnusualNormal(const Rounding& rounding, double value, double mean
   if (!std::isfinite(mean) || !std::isfinite(std)) return {};
   if (std::isnan(value)) return {.flaw = Flaw::kNotFinite};
 
-  // An infinity stands for all that overflows, in the sum or in the product before it.
+  // An infinity may come from any draw that overflows, either in std * z or in adding the mean.
   const double finite = std::clamp(value, -rounding.stored.greatest, rounding.stored.greatest);
   double z = (finite / 2 - mean / 2) / std * 2;
   const double slack = NormalSlack(rounding, finite, mean) / std + kDrawError;

@@ -26,18 +26,19 @@ struct ValueBlock {
   PartBlock<double> stds;
 };
 
-// What no correct kernel ever gives.
+// The kinds of value that no correct kernel ever gives.
 enum class Flaw : uint8_t { kNone, kNotFinite, kOutside, kIsMax, kNotTheMean, kFarOut };
 
-// A value lies in cell `at`, and was drawn in one from `low` to `high`. All are kCells for a flawed
-// value and for one that is not random, such as one whose std is 0.
+// The stored value lies in cell `at`, and the exact one lay in a cell from `low` to `high`. All
+// three are kCells for a flawed value, and for one that is not random, such as one whose std is 0.
 struct PlacedBlock {
   PartBlock<int32_t> low;
   PartBlock<int32_t> at;
   PartBlock<int32_t> high;
-  // A byte each for: above the median, that is known, outside the quartiles, that is known.
+  // Four bytes, from the lowest: whether the value is above the median, whether that is known,
+  // whether it is outside the quartiles, and whether that is known.
   PartBlock<int32_t> coins;
-  // Where `at` is kCells.
+  // Set only where `at` is kCells.
   PartBlock<Flaw> flaws;
 };
 
@@ -45,9 +46,10 @@ struct PlacedBlock {
 struct Rounding {
   explicit Rounding(DType dtype);
 
-  // The greater of the distances to the values on either side; or all that may be flushed to 0.
+  // The distance to the farther of the value's two neighbours in the dtype. For 0, it covers every
+  // value that may have been flushed to 0.
   double Gap(double value) const;
-  // Of a few operations on numbers of this size.
+  // The error of a few operations on numbers of this magnitude.
   double Arithmetic(double magnitude) const { return relative * magnitude + absolute; }
 
   FloatFormat stored;
@@ -55,8 +57,8 @@ struct Rounding {
   double absolute;
 };
 
-// From a value to its cells. Lengths are halved, so that the widest range does not overflow. The
-// defaults are for a range so narrow that a value tells nothing.
+// Maps a uniform value to its cells. Lengths are halved, so that the widest range does not
+// overflow. The defaults suit a range so narrow that a rounded value says nothing about the draw.
 struct UniformMap {
   ops::UniformLaw law;
   double scale = 0;
@@ -67,18 +69,18 @@ struct UniformMap {
   double commonest_chance = 1;
 };
 
-// In standard deviations: past what Box and Muller's method gives for the least float32, and the
-// error of a draw made in float32 with fast elementary functions.
+// Both are in standard deviations. The farthest draw is beyond what Box and Muller's method gives
+// for the least float32. The error is that of a draw in float32 with fast elementary functions.
 inline constexpr double kFarthestDraw = 15;
 inline constexpr double kDrawError = 1e-4;
 
-// For real values, and for each part of a complex one.
+// Places real values. A complex value is placed as two real ones.
 class Placer {
  public:
   Placer(const ops::Law& law, DType dtype);
 
   void Place(const ValueBlock& block, PlacedBlock& placed) const;
-  // At least the chance of any one value. A uniform distribution ignores the arguments.
+  // An upper bound on the chance of any one value. A uniform distribution ignores the arguments.
   double CommonestChance(double mean, double std) const;
 
  private:

@@ -12,12 +12,13 @@
 namespace assay::kernel_tests {
 namespace {
 
-// A few runs, the probes, are looked for everywhere by the sides of their values. The table holds a
-// key from each of a probe's first positions, so only every kKeyBits-th position needs a look.
+// A few runs of values, the probes, are searched for in all outputs. A run's key is the `side`
+// coins of kKeyBits values. Each of a probe's first kKeyBits positions gives a key, so the search
+// needs to look only at every kKeyBits-th position.
 constexpr int64_t kKeyBits = 32;
 constexpr int64_t kProbeLength = 256;
 constexpr int64_t kProbesPerCall = 5;
-// Where nearly all keys match, a few tell enough.
+// The search stops after this many matches: if nearly all keys match, a few show the fault.
 constexpr int kMostMatches = 512;
 
 struct ProbeKey {
@@ -64,7 +65,8 @@ RunMatch CompareRuns(const Tally& tally, int64_t probe, int64_t copy) {
 }
 
 RunMatch FindRepeatedRun(const Tally& tally, const std::vector<ProbeKey>& keys) {
-  // Both halves of a key mark this. Bytes are quicker to look up than bits.
+  // A quick filter, in which each 16-bit half of each key sets a mark. Bytes are quicker to look up
+  // than bits.
   std::vector<uint8_t> marks(1 << 16);
   for (const ProbeKey& key : keys) {
     marks[key.bits & 0xffff] |= 1;
@@ -103,7 +105,7 @@ double CommonestChance(const Draws& draws) {
 // How many of the values equal an earlier one.
 int64_t CountTies(const std::vector<double>& values) {
   const int bits = std::bit_width(2 * values.size());
-  // One more than a value's index, or 0.
+  // A hash table. A slot holds a value's index plus 1, or 0 if it is empty.
   std::vector<uint16_t> slots(size_t{1} << bits);
   int64_t ties = 0;
   for (size_t i = 0; i < values.size(); ++i) {
@@ -144,7 +146,8 @@ void TestTies(const Draws& draws, Findings& findings) {
   if (!HasOneDistribution(draws)) return;
   const double commonest = CommonestChance(draws);
   const int64_t per_call = draws.type.elements() * Parts(draws.type.dtype);
-  // With more values than the inverse of that chance, nearly all of them may tie.
+  // The sample stays below 1 / commonest values. In a larger one, nearly all values may tie even
+  // for a correct kernel.
   const auto count = static_cast<int64_t>(
       std::min({16384.0, 0.5 / commonest, 1.0 * per_call * draws.calls.size()}));
   if (count < 2) return;

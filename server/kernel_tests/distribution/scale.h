@@ -18,10 +18,11 @@ class Scale {
   explicit Scale(const ops::Law& law);
 
   bool is_normal() const { return is_normal_; }
-  // The cells from the median to a quartile.
+  // The number of cells from the median to a quartile.
   int quartile() const { return is_normal_ ? kNormalQuartile : kCells / 4; }
   double ChanceBelow(int edge) const { return (*below_)[edge]; }
-  // A value of a uniform distribution, or standard deviations from a normal one's mean.
+  // Where an edge lies: as a value for a uniform distribution, and in standard deviations from the
+  // mean for a normal one.
   double At(double edge) const { return median_ + (edge - kMedianEdge) * cell_width_; }
   double cell_width() const { return cell_width_; }
   // Such as "0.75" or "+3.01 std".

@@ -16,7 +16,7 @@ struct UpperTail {
   double chance;
 };
 
-// Too few hits are too many misses.
+// Too few hits are treated as too many misses, so that only the upper tail needs a bound.
 UpperTail UpperTailOf(const Tested& tested) {
   if (tested.too_many()) return {tested.count.least, tested.chance + kGranularity};
   return {tested.trials - tested.count.most, 1 - tested.chance + kGranularity};
@@ -33,7 +33,8 @@ double ChernoffSurprise(int64_t hits, int64_t trials, double chance) {
 }
 
 double BinomialSurprise(int64_t hits, int64_t trials, double chance) {
-  // The exact tail is at most sqrt(2 trials) times smaller, and thresholds lie between 20 and 40.
+  // The exact tail is slow, and matters only near a threshold. Thresholds lie between 20 and 40,
+  // and the exact tail is at most sqrt(2 trials) times smaller than Chernoff's bound.
   const double bound = ChernoffSurprise(hits, trials, chance);
   if (bound < 7 || bound > 100) return bound;
   namespace policies = boost::math::policies;
@@ -54,7 +55,7 @@ bool WorstCount::Offer(const Tested& tested) {
   const UpperTail tail = UpperTailOf(tested);
   const double expected = tail.chance * tested.trials;
   const double excess = tail.hits - expected;
-  // Chernoff's exponent is never above the squared excess over the variance.
+  // A shortcut with no logarithm: Chernoff's exponent never exceeds excess^2 / variance.
   if (offered_ > 1 &&
       (excess <= 0 || excess * excess <= chernoff_ * expected * (1 - tail.chance))) {
     return false;
@@ -80,7 +81,8 @@ double MeanSurprise(double mean, int64_t trials, std::span<const double> scores,
   for (size_t i = 0; i < scores.size(); ++i) {
     variance += chances[i] * (scores[i] - expected) * (scores[i] - expected);
   }
-  // Chernoff's bound holds at any tilt. The best is near this one, or below it in a long tail.
+  // Chernoff's bound holds at any tilt, so the search need not be exact. The best tilt is near this
+  // first guess, or below it if the tail is long.
   double tilt = std::min(excess / variance, 600 / (greatest - least));
   double best = 0;
   std::vector<double> terms(scores.size());

@@ -18,12 +18,12 @@ struct Count {
   int64_t most;
 };
 
-// Of at least `hits` in `trials`, by Chernoff's bound.
+// The surprise of at least `hits` hits in `trials` trials, by Chernoff's bound.
 double ChernoffSurprise(int64_t hits, int64_t trials, double chance);
 // The same, but from the exact binomial tail wherever that could decide a verdict.
 double BinomialSurprise(int64_t hits, int64_t trials, double chance);
 
-// A count against Binomial(trials, chance), in both directions.
+// A count to be tested against Binomial(trials, chance), for being too high or too low.
 struct Tested {
   Count count;
   int64_t trials;
@@ -37,10 +37,10 @@ struct Tested {
 // Finds the most surprising of many counts, with few logarithms.
 class WorstCount {
  public:
-  // Whether it is the worst so far.
+  // Returns whether `tested` is the worst so far.
   bool Offer(const Tested& tested);
   const Tested& worst() const { return worst_; }
-  // Allows for the number of counts offered.
+  // The worst count's surprise, corrected for the number of counts offered.
   double Surprise() const;
 
  private:
@@ -49,11 +49,12 @@ class WorstCount {
   int64_t offered_ = 0;
 };
 
-// Of a mean of at least `mean` over `trials` draws, each `scores[i]` with chance `chances[i]`.
+// The surprise of a mean of at least `mean` over `trials` draws, where a draw is `scores[i]` with
+// chance `chances[i]`.
 double MeanSurprise(double mean, int64_t trials, std::span<const double> scores,
                     std::span<const double> chances);
 
-// Of the worst of `tests` tests, by the union bound.
+// Corrects a surprise for being the worst of `tests` tests, by the union bound.
 double AmongTests(double surprise, double tests);
 
 }  // namespace assay::kernel_tests

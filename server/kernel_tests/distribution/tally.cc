@@ -13,12 +13,12 @@
 namespace assay::kernel_tests {
 namespace {
 
-// All in parts.
+// These sizes count parts: a complex element has two.
 constexpr int64_t kTaskParts = 1 << 16;
 constexpr int64_t kPatternTaskParts = 1 << 19;
 constexpr int64_t kLongestPlane = 1 << 24;
 
-// Threads may write different multiples of 8 parts at once.
+// Eight parts share a byte, so threads may write at once only if they split at multiples of 8.
 CoinBytes CoinsAt(Tally& tally, int64_t call, int64_t begin) {
   const auto bytes = [&](std::vector<uint64_t>& words) {
     return reinterpret_cast<uint8_t*>(words.data()) + (call * tally.stride + begin) / 8;
@@ -73,7 +73,7 @@ class Scanner {
   }
 
  private:
-  // The same parts of every call, which share their parameters.
+  // Scans the same range of parts in every call, so that their parameters are read only once.
   void ScanValues(int64_t first, int64_t total) {
     CellCounts cells;
     int64_t flawed = 0;
@@ -113,7 +113,7 @@ class Scanner {
     MarkAboveAverage(block.stds.data(), begin, block.count, tally_.high_std);
   }
 
-  // Gives up on a flawed value, whose position it lacks.
+  // Returns false if there is a flawed value, because counting by pattern loses its position.
   bool ScanPatterns(int64_t begin, int64_t count) {
     const std::optional<PatternTally> found = TallyPatterns(draws_, placer_, begin, count);
     if (!found) return false;

@@ -19,7 +19,7 @@ struct CellCounts {
   Counts at = {};
   Counts high = {};
 
-  // Counts value `i` of the block so many times. Returns what is wrong with it.
+  // Counts value `i` of the block `times` times, and returns its flaw, if it has one.
   Flaw Add(const PlacedBlock& placed, int64_t i, int64_t times) {
     const int cell = placed.at[i];
     low[placed.low[i]] += times;
@@ -57,8 +57,8 @@ struct Tally {
   // Whether a value is above the median, and whether it is outside the quartiles.
   BitPlane side;
   BitPlane size;
-  // For one call, if the elements' distributions differ: whether the mean or the std is above the
-  // average of those around it.
+  // Whether an element's mean, or its std, is above the average of its block. These cover one call,
+  // and are empty if all elements share one distribution.
   BitPlane high_mean;
   BitPlane high_std;
 };

@@ -12,7 +12,7 @@ struct Derivative {
   double value = 0;
   // The sum of its terms' magnitudes.
   double sensitivity = 0;
-  // Of the differences themselves.
+  // The error of the finite differences themselves.
   double error = 0;
 };
 
@@ -62,7 +62,8 @@ class Differencer {
       const double term = weights_[j] * (above[j] - below[j]) / (2 * step);
       result.value += term;
       result.sensitivity += std::abs(term);
-      // The two one-sided slopes differ by more than the truncation error, and span any kink.
+      // The gap between the two one-sided slopes exceeds the truncation error, and also covers a
+      // kink between the points.
       const double bend = std::abs((above[j] - middle[j]) - (middle[j] - below[j]));
       result.error += std::abs(weights_[j]) * (bend + 4 * DBL_EPSILON * std::abs(middle[j])) / step;
     }

@@ -46,10 +46,11 @@ bool IsNearlyConstant(const ops::Input& input, double spread) {
   return true;
 }
 
-// Small enough to cross few of a reference's jumps, and far above its own rounding.
+// The relative change to an input. It is small enough to cross few of a reference's
+// discontinuities, and far above the reference's own rounding error.
 constexpr double kNudge = 0x1p-32;
 
-// Each floating value, times 1 + kNudge * r, with r of mean 0 and variance 1.
+// Multiplies each floating value by 1 + kNudge * r, for a random r of mean 0 and variance 1.
 ops::Input Nudged(const ops::Input& wide, uint64_t seed) {
   if (!IsInexact(wide.type().dtype)) return wide;
   return MakeInput(wide.type(), [wide, seed](int64_t begin, int64_t count, void* out) {
@@ -102,8 +103,8 @@ bool NeedsSensitivity(const Problem& problem) {
   return false;
 }
 
-// With no `sensitivity`, the output's mean magnitude stands in for it. `others` are its values
-// for other draws of the inputs.
+// If `sensitivity` is empty, the output's mean magnitude stands in for it. `others` are the
+// output's values for other draws of the inputs.
 void EmitEstimate(const Problem& problem, std::span<const ops::Input> inputs, int output,
                   const ops::Input& values, std::span<const double> sensitivity,
                   std::vector<double> others, ops::Expectation& expect) {
@@ -142,7 +143,8 @@ ErrorModel::ErrorModel(const Problem& problem, std::span<const ops::Input> input
   per_sensitivity_ =
       roundoff * (64 + 16 * std::sqrt(TermsPerElement(problem, type))) + 16 * declared;
   per_magnitude_ = 3 * FormatOf(type.dtype).unit_roundoff;
-  // Terms that agree to within the last place of their sum all round the same way.
+  // If the terms agree to within the last place of their sum, every addition rounds the same way,
+  // so the errors add up instead of cancelling.
   const double drift = InputsPerElement(problem, type) * roundoff / 2;
   const auto is_alike = [&](const ops::Input& input) {
     return !IsInexact(input.type().dtype) || IsNearlyConstant(input, 4 * drift);

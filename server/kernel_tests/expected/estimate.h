@@ -11,14 +11,14 @@
 
 namespace assay::kernel_tests {
 
-// A reference, from widened inputs to widened outputs that it holds.
+// A reference. It takes widened inputs, and returns widened outputs that own their memory.
 using Function =
     std::function<absl::StatusOr<std::vector<ops::Input>>(std::span<const ops::Input>)>;
 
 std::vector<ops::Input> WidenAll(std::span<const ops::Input> inputs);
 
-// Gives `expect` the outputs of `problem`: the `given` values, or else those of `reference`. It may
-// be null if every output that is judged has given values.
+// Gives `expect` the outputs of `problem`: the `given` values, or else those of `reference`.
+// `reference` may be null if every output that is judged has given values.
 absl::Status EstimateOutputs(const Problem& problem, std::span<const ops::Input> inputs,
                              const Function& reference, const GivenValues& given, uint64_t seed,
                              ops::Expectation& expect);
@@ -27,8 +27,9 @@ absl::Status EstimateOutputs(const Problem& problem, std::span<const ops::Input>
 absl::Status EstimateGradients(const Problem& problem, std::span<const ops::Input> inputs,
                                const Function& forward, uint64_t seed, ops::Expectation& expect);
 
-// Widened inputs from the same generators, if `inputs` are too few to show how large an output
-// usually is. One value from the tail of `gelu` would otherwise set the scale for itself.
+// Draws more inputs from the same generators, widened, if `inputs` have too few values to show how
+// large an output usually is. A single value from the tail of `gelu` would otherwise set the scale
+// of its own bound.
 absl::StatusOr<std::vector<std::vector<ops::Input>>> OtherDraws(const Problem& problem,
                                                                 std::span<const ops::Input> inputs,
                                                                 uint64_t seed);
@@ -50,7 +51,7 @@ class ErrorModel {
   double floor_;
 };
 
-// Over the finite values only.
+// Values that are not finite count as 0.
 double MeanMagnitude(std::span<const double> values);
 
 std::vector<double> AllReals(const ops::Input& input);

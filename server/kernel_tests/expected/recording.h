@@ -27,7 +27,7 @@ class Recording final : public ops::Expectation {
   struct Output {
     TensorType type;
     std::once_flag allocated;
-    // Elements of the dtype if there are no bounds, else doubles.
+    // `values` holds elements of the dtype if there are no bounds, and doubles otherwise.
     std::unique_ptr<double[]> values;
     std::unique_ptr<double[]> bounds;
   };

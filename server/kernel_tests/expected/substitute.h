@@ -1,4 +1,4 @@
-// Judges against other values than the reference's, with the reference's bounds.
+// Replaces the reference's values with given ones, and keeps the reference's bounds.
 #ifndef ASSAY_SERVER_KERNEL_TESTS_EXPECTED_SUBSTITUTE_H_
 #define ASSAY_SERVER_KERNEL_TESTS_EXPECTED_SUBSTITUTE_H_
 

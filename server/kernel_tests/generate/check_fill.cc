@@ -9,7 +9,7 @@
 namespace assay::kernel_tests {
 namespace {
 
-// Checks each kind.
+// Checks that a fill's parameters are valid for the dtype, with one overload for each kind.
 struct KindChecker {
   const TensorType& type;
   DType dtype = type.dtype;
@@ -79,7 +79,7 @@ struct KindChecker {
     return InvalidArgument("{}: {} cannot hold {}", kind, Name(dtype), value);
   }
 
-  // Whether the finite values stay finite.
+  // Fails if a finite value would overflow the dtype.
   absl::Status Fits(std::string_view kind, std::initializer_list<double> values) const {
     for (const double value : values) {
       if (std::isfinite(value) && std::isinf(RoundTo(dtype, value))) return Misfit(kind, value);

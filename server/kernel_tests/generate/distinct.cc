@@ -21,14 +21,15 @@ Shuffle::Shuffle(uint64_t key, int64_t length)
 int64_t Shuffle::operator[](int64_t position) const {
   const uint64_t mask = (uint64_t{1} << bits_) - 1;
   uint64_t value = position;
-  // Each step permutes the numbers of `bits_` bits, so repeating them leads back below the length.
+  // The rounds permute the numbers of `bits_` bits, so repeating them must reach one below
+  // `length_`.
   do {
     for (int round = 0; round < 3; ++round) {
       value = (value + std::rotr(key_, 17 * round)) * 0x9e3779b97f4a7c15 & mask;
       value ^= value >> (bits_ / 2 + 1);
     }
   } while (value >= length_);
-  // A turn makes every entry equally likely at every position.
+  // Rotating by a random amount makes every entry equally likely at every position.
   value += ScaleBelow(key_, length_);
   return static_cast<int64_t>(value < length_ ? value : value - length_);
 }
@@ -47,7 +48,8 @@ double DistinctReal(DType dtype, int64_t length, int64_t rank, uint64_t jitter) 
     const int64_t middle = slot * length / 2;
     return static_cast<double>(point - middle) * step;
   }
-  // Zero, and consecutive values of either sign around a magnitude of 1.
+  // The row is too long for even spacing. It gets zero, and consecutive floats of either sign with
+  // magnitudes around 1.
   const int64_t side = length / 2;
   const int64_t last = OrdinalAtOrBelow(dtype, format.greatest);
   const int64_t skipped =

@@ -23,9 +23,11 @@ class Shuffle {
   int bits_;
 };
 
-// Values that rise with `rank`, in [0, length). Integers are consecutive, and as near 0 as can be.
+// Both return a value that rises with `rank`, which is in [0, length). The integers are
+// consecutive, and as near 0 as the dtype allows.
 int64_t DistinctInteger(DType dtype, int64_t length, int64_t rank);
-// Floats lie in [-4, 4) if it has enough evenly spaced ones, and `jitter` picks among those.
+// The floats lie in [-4, 4) if the dtype has enough evenly spaced values there. `jitter` then picks
+// one of the values set aside for the rank.
 double DistinctReal(DType dtype, int64_t length, int64_t rank, uint64_t jitter);
 
 }  // namespace assay::kernel_tests

@@ -19,7 +19,8 @@ constexpr int64_t kGroupCounters = kWordGroup / 4;
 using WordTag = hn::CappedTag<uint32_t, kGroupCounters>;
 using WordVector = hn::Vec<WordTag>;
 
-// Rounds wait for one another, so two vectors of counters go through them side by side.
+// Each round depends on the one before, so two vectors of counters are interleaved to keep the
+// processor busy.
 constexpr int64_t kWays = hn::MaxLanes(WordTag()) < kGroupCounters ? 2 : 1;
 struct Threefry {
   WordVector a, b, c, d;
@@ -94,7 +95,7 @@ using RealTag = hn::CappedTag<double, kGroupCounters>;
 using FloatTag = hn::CappedTag<float, kGroupCounters>;
 using FloatVector = hn::Vec<FloatTag>;
 
-// In [-2^31, 2^31).
+// Reads the words as signed integers, in [-2^31, 2^31).
 HWY_INLINE hn::Vec<RealTag> SignedReals(const uint32_t* words) {
   const hn::Rebind<int32_t, RealTag> di;
   return PromoteTo(RealTag(), LoadU(di, reinterpret_cast<const int32_t*>(words)));
@@ -108,7 +109,7 @@ void UniformReals(Words words, const UniformShape& shape, double* reals) {
   const auto greatest = Set(d, shape.greatest);
   for (int64_t i = 0; i < words.count; i += Lanes(d)) {
     auto real = Add(center, Mul(radius, Mul(SignedReals(words.coarse + i), Set(d, 0x1p-31))));
-    // Added last, so that no earlier rounding leaves ties, which would favour even values.
+    // The fine bits are added last. An earlier rounding would leave ties, which favour even values.
     if (words.fine != nullptr) {
       real = Add(real, Mul(radius, Mul(SignedReals(words.fine + i), Set(d, 0x1p-63))));
     }
@@ -126,8 +127,8 @@ HWY_INLINE FloatVector Polynomial(FloatVector x, float first, Rest... rest) {
   }
 }
 
-// Calls `visit(first, second)` with the places of a vector of pairs. The two halves of a group make
-// its pairs.
+// Calls `visit(first, second)` with the offsets of each vector of pairs. A word in the first half
+// of a group is paired with the one at the same place in the second half.
 template <typename Visitor>
 HWY_INLINE void ForEachPair(int64_t count, Visitor visit) {
   constexpr int64_t kPairs = kWordGroup / 2;
@@ -137,7 +138,8 @@ HWY_INLINE void ForEachPair(int64_t count, Visitor visit) {
   }
 }
 
-// As one loop, its chain of operations is too long for a processor to overlap with the next.
+// This takes three loops. In a single loop, the chain of dependent operations is too long for a
+// processor to overlap one iteration with the next.
 void StandardNormals(const uint32_t* words, int64_t count, float* normals) {
   const FloatTag d;
   const hn::RebindToSigned<FloatTag> di;
@@ -150,7 +152,7 @@ void StandardNormals(const uint32_t* words, int64_t count, float* normals) {
     StoreU(Div(Sub(m, Set(d, 1)), Add(m, Set(d, 1))), d, normals + first);
     StoreU(ConvertTo(d, Sub(Set(di, 31), exponent)), d, normals + second);
   });
-  // The radius is sqrt(-2 ln u), where ln m = 2 atanh(s). The word's lowest bit is its sign.
+  // The radius is sqrt(-2 ln u), where ln m = 2 atanh(s). The word's lowest bit gives it a sign.
   ForEachPair(count, [=](int64_t first, int64_t second) HWY_ATTR {
     const auto s = LoadU(d, normals + first);
     const auto halvings = LoadU(d, normals + second);

@@ -7,14 +7,16 @@
 
 namespace assay::kernel_tests {
 
-// Positions and counts here are multiples of this. Within a group, Threefry's 16 first words come
-// before its 16 second ones, and so on, which needs no shuffle at any vector width.
+// Positions and counts here are multiples of this. A group comes from 16 Threefry counters, and
+// holds all their first words, then all their second words, and so on. That order needs no shuffle
+// at any vector width.
 inline constexpr int64_t kWordGroup = 64;
 
 // Threefry-4x32 with 12 rounds. Each `stream` of a key is independent of the others.
 void RandomWords(uint64_t key, uint32_t stream, int64_t begin, int64_t count, uint32_t* words);
 
-// A word for each value. `fine` is null, or has a second one for the low bits of a double.
+// `coarse` has a word for each value. `fine` is null, or has a second word for each value, which
+// gives the low bits of a double.
 struct Words {
   const uint32_t* coarse;
   const uint32_t* fine;
@@ -30,9 +32,10 @@ struct UniformShape {
 };
 void UniformReals(Words words, const UniformShape& shape, double* reals);
 
-// By Box and Muller's method, to about 1e-5 and out to 6.6.
+// Uses Box and Muller's method. The results are good to about 1e-5, and reach 6.6 standard
+// deviations.
 void StandardNormals(Words words, float* normals);
-// `normals` are the standard ones of the same words.
+// `normals` must come from StandardNormals on the same words.
 void ScaleNormals(const float* normals, Words words, double mean, double std, double* reals);
 
 }  // namespace assay::kernel_tests

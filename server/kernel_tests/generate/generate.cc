@@ -56,7 +56,7 @@ class Generator {
       return WriteReals(chunk, reals.data(), out);
     }
     if (ramp_ != 0) {
-      // Not through double, which would drop the low digits of an int64.
+      // The sum is made in integers: going through double would drop the low digits of an int64.
       const IntegerLimits limits = LimitsOf(dtype_);
       ForEachRise(chunk, [&](int64_t i, double rise) {
         const __int128_t sum =
@@ -87,7 +87,7 @@ class Generator {
                     });
   }
 
-  DType dtype_;  // Of one part.
+  DType dtype_;  // The dtype of one part of an element.
   int64_t parts_;
   int64_t row_length_;
   double ramp_;

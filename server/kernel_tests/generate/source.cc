@@ -36,7 +36,7 @@ class ChunkWords {
 
 // Makes the source of each kind.
 struct SourceMaker {
-  DType dtype;  // Of one part.
+  DType dtype;  // The dtype of one part of an element.
   int64_t parts;
   int64_t row_length;
   uint64_t key;
@@ -77,7 +77,7 @@ struct SourceMaker {
 
   AnySource operator()(Fill::Integers range) const {
     const uint64_t low = Limited(range.low);
-    // 0 stands for 2^64.
+    // A span of 0 stands for 2^64.
     const uint64_t span = Limited(std::max(range.low, range.last)) - low + 1;
     return Source<int64_t>([low, span, key = key](const Chunk& chunk, int64_t* integers) {
       const bool wide = span - 1 >= 1 << 20;
@@ -116,7 +116,7 @@ struct SourceMaker {
                                int64_t rank, int64_t /*part*/) { return least + rank; });
   }
 
-  // A double's bits rise about as its logarithm does.
+  // A double's bits rise about as its logarithm does, so uniform bits spread evenly over exponents.
   AnySource operator()(Fill::Magnitudes range) const {
     const bool is_signed = IsFloat(dtype) || LimitsOf(dtype).least < 0;
     const double limit = IsFloat(dtype) ? FormatOf(dtype).greatest : LimitsOf(dtype).greatest;

@@ -14,7 +14,7 @@
 
 namespace assay::kernel_tests {
 
-// The uses of a tensor's key.
+// Each use of a tensor's key gets an independent random stream.
 enum KeyUse : uint32_t {
   kCoarseWords,
   kFineWords,
@@ -30,8 +30,8 @@ inline constexpr int64_t kChunkParts = 1024;
 template <typename T>
 using ChunkBuffer = std::array<T, kChunkParts>;
 
-// Some consecutive parts of a tensor: a complex element has two. A buffer for it starts at the
-// part `origin`, a multiple of kWordGroup, and [first, end) of that buffer are wanted.
+// Some consecutive parts of a tensor: a complex element has two. The chunk's buffer starts at the
+// part `origin`, a multiple of kWordGroup, and only [first, end) of the buffer is wanted.
 struct Chunk {
   int64_t origin;
   int64_t first;
@@ -52,12 +52,13 @@ void ForEachChunk(int64_t begin, int64_t count, Visitor visit) {
 
 template <typename T>
 using Source = std::function<void(const Chunk& chunk, T* buffer)>;
-// Floats are for float32 alone. Integers lie within the dtype's limits, if it has any.
+// Returns a `Source<float>` only for float32 parts. A source of integers stays within the dtype's
+// limits, if it has any.
 using AnySource = std::variant<Source<double>, Source<float>, Source<int64_t>>;
 
 AnySource MakeSource(const ops::Fill& fill, const TensorType& type, uint64_t key);
 
-// At least 1.
+// The length of the last axis, or 1 if that is missing or empty.
 int64_t RowLength(const TensorType& type);
 
 // The values of an integer dtype or bool in [low, high). If there are none, `last` is below `low`.

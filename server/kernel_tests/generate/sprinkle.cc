@@ -58,7 +58,8 @@ Sprinkler::Columns Sprinkler::ColumnsOf(int64_t row) const {
     const auto column = static_cast<int64_t>(ScaleBelow(bits, row_length_));
     return {column, column + 1};
   }
-  // At least half of the longest run, so that even a single row has a long one.
+  // A run is at least half as long as the longest allowed, so that even a single row has a long
+  // one.
   const int64_t longest = std::min(row_length_ - 1, static_cast<int64_t>(fraction_ * row_length_));
   const int64_t length = longest - static_cast<int64_t>(ScaleBelow(bits, longest / 2 + 1));
   if (where_ == Sprinkle::kRowStart) return {0, length};

@@ -32,7 +32,7 @@ class Sprinkler {
   int64_t row_length_;
   int64_t element_size_;
   uint64_t key_;
-  // As packed elements.
+  // The values to sprinkle, as packed elements of the tensor's dtype.
   std::vector<std::byte> values_;
 };
 

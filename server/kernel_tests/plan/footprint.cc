@@ -31,7 +31,8 @@ double ElementsOf(const Problem& problem) {
 }
 
 RaceHunt RaceHuntOf(const Problem& problem) {
-  // A smaller case seldom has two warps at work, and a random operator is repeated anyway.
+  // A smaller case seldom keeps two warps busy, so it cannot race. A random operator is left out
+  // because it is launched many times anyway.
   constexpr double kLeastElements = 4096;
   constexpr double kMostLaunches = 8;
   constexpr double kMostKeptBytes = 64 << 20;

@@ -1,4 +1,4 @@
-// Between the API's messages and the operators' plain types, which know nothing of Protobuf.
+// Converts between the API's messages and the operators' plain types, which do not use Protobuf.
 #ifndef ASSAY_SERVER_KERNEL_TESTS_PLAN_FROM_PROTO_H_
 #define ASSAY_SERVER_KERNEL_TESTS_PLAN_FROM_PROTO_H_
 
@@ -16,10 +16,10 @@ v1::Generator FillToProto(const ops::Fill& fill);
 absl::StatusOr<ops::Attrs> AttrsFromProto(const v1::KernelTest& test);
 v1::Attr AttrToProto(const ops::Attr& attr);
 
-// In the syntax of a suite, which reads each back as the same value.
+// These print a value in the syntax of a suite, so that a suite reads back the same value.
 std::string RealText(double value);
 std::string ScalarText(const v1::Scalar& scalar);
-// A boolean is held as an integer, so only the operator, if there is one, tells them apart.
+// A boolean is held as an integer, so it prints as `true` or `false` only if `op` declares it so.
 std::string AttrText(const ops::Operator* op, std::string_view name, const ops::Attr& attr);
 
 }  // namespace assay::kernel_tests

@@ -85,7 +85,8 @@ class JobPlan::Builder {
  private:
   int Repetitions() const { return std::max(options_.repeat(), 1); }
 
-  // Counts before the filters by name, so that a refusal never waits for the cases to be made.
+  // Counts the cases before they are filtered by name, so that a job that is too large is refused
+  // without making any of them.
   absl::Status CountCases(const TestPlan& test) {
     for (const ProblemSet& set : test.problems) {
       const size_t settings = test.devices.size() * test.modes.size() * test.layouts.size();
@@ -165,7 +166,7 @@ Setting JobPlan::Unpack(const TestPlan& test, PackedCase packed) {
 KernelBatch JobPlan::batch(int64_t index) const {
   const PackedBatch& packed = batches_[index];
   const TestPlan& test = *tests_[packed.test];
-  // It was made once already, while planning.
+  // This cannot fail: the same problem was made without error during planning.
   auto problem = *test.problems[packed.dtype].Get(packed.problem);
   KernelBatch batch{packed.test,       test, std::move(problem), packed.repetition,
                     packed.first_case, {}};

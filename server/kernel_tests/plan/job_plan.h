@@ -15,12 +15,12 @@ struct KernelBatch {
   int test_index;
   const TestPlan& test;
   std::shared_ptr<const Problem> problem;
-  // From 1.
+  // Counts from 1.
   int repetition;
   int64_t first_case;
   std::vector<Setting> cases;
 
-  // What all of the batch's data follow from.
+  // The seed from which all of the batch's data are generated.
   uint64_t DataSeed(uint64_t run_seed) const;
   // The last part of a case's name; may be empty.
   std::string Variant(const Setting& setting) const;
@@ -29,9 +29,8 @@ struct KernelBatch {
 
 class JobPlan {
  public:
-  // For a spec that `CheckSpec` accepts. It keeps references to `spec` and `files`. Errors are
-  // those
-  // of `PlanKernelTests`.
+  // `spec` must have passed `CheckSpec`. The plan keeps references to `spec` and `files`. The
+  // errors are those of `PlanKernelTests`.
   static absl::StatusOr<JobPlan> Make(const Limits& limits, const v1::JobSpec& spec, Files& files);
 
   int test_count() const { return static_cast<int>(tests_.size()); }

@@ -32,7 +32,7 @@ ops::Input::Producer LiteralProducer(const v1::Literal& literal, DType dtype) {
   };
 }
 
-// Where the element that comes `flat`th in row-major order lies in column-major order.
+// Converts an element's row-major position to its column-major one.
 int64_t ColumnMajorPosition(int64_t flat, const Shape& shape) {
   int64_t position = 0;
   for (size_t axis = shape.size(); axis-- > 0;) {

@@ -41,7 +41,7 @@ absl::Status AddInput(const TestContext& context, const v1::Tensor& tensor,
                       ops::InputSpec::Role role, Problem& problem) {
   if (!tensor.has_shape()) return InvalidArgument("shape: is required");
   ASSAY_ASSIGN_OR_RETURN(Shape shape, ResolveShape(tensor.shape(), problem.dims));
-  // An operator refuses such a rank itself, which a test may expect.
+  // A known operator refuses too high a rank itself, and a test may expect that refusal.
   if (context.op == nullptr && shape.size() > kMaxRank) {
     return InvalidArgument("shape: rank {} is above {}", shape.size(), kMaxRank);
   }
@@ -108,7 +108,7 @@ absl::Status AddExpectation(const TestContext& context, const v1::Tensor& expect
   return absl::OkStatus();
 }
 
-// Everything that follows from the inputs.
+// Derives the outputs from the inputs, and attaches what the test expects of them.
 absl::Status AddOutputs(const TestContext& context, Problem& problem) {
   if (problem.op != nullptr) AddOperatorOutputs(context, problem);
   if (!problem.refusal.ok()) return absl::OkStatus();

@@ -18,15 +18,16 @@ struct OutputSpec {
   // The input whose memory it shares.
   std::optional<int> in_place_of = std::nullopt;
   const v1::Tolerance* tolerance = nullptr;
-  // What the test says of it, which may be wrong.
+  // What the test expects of the output, which may differ from its real type.
   std::optional<Shape> expected_shape = std::nullopt;
   std::optional<DType> expected_dtype = std::nullopt;
   std::optional<TensorSpec> expected_values = std::nullopt;
 };
 
-// The pointers are into the test, or the list of operators.
+// Its pointers point into the test or into the list of operators.
 struct Problem {
-  // The sweep's name for it or its dims, such as "M=1,N=33"; else empty. It seeds the data.
+  // The name that the sweep gave it, or its dims, such as "M=1,N=33", or else empty. The data's
+  // seed depends on it.
   std::string variant = {};
   DimSizes dims = {};
   // Null for a test's own operator, and for a gradient that has no analytic reference.
@@ -36,7 +37,8 @@ struct Problem {
   absl::Status refusal = absl::OkStatus();
   std::vector<TensorSpec> inputs = {};
   std::vector<OutputSpec> outputs = {};
-  // Set for the variant that `grad` adds. Its inputs start with those of this problem.
+  // The forward problem, if this is the backward one that `grad` adds. The backward inputs start
+  // with the forward ones.
   std::shared_ptr<const Problem> forward = nullptr;
 
   bool is_random() const { return op != nullptr && op->law != nullptr; }
@@ -59,7 +61,7 @@ absl::StatusOr<Problem> ProblemFromSweep(const TestContext& context, DType dtype
 absl::StatusOr<Problem> GradientOf(const TestContext& context,
                                    std::shared_ptr<const Problem> forward);
 
-// Null if the test has none.
+// Returns null if the test has no inputs.
 const v1::Tensor* FirstInput(const TestContext& context);
 
 }  // namespace assay::kernel_tests

@@ -62,7 +62,8 @@ absl::Status ProblemSet::ExpandSweep(bool with_large) {
                            Shared(ProblemFromSweep(*context_, dtype_, std::move(variant))));
     kept_.push_back(problem);
     if (!HasGradients()) continue;
-    // A sweep also has inputs that are too large for central differences.
+    // An error only drops the gradient case: some inputs of a sweep are too large for central
+    // differences.
     if (auto gradient = Shared(GradientOf(*context_, problem)); gradient.ok()) {
       kept_.push_back(*std::move(gradient));
     }
@@ -105,7 +106,7 @@ absl::StatusOr<std::shared_ptr<const Problem>> ProblemSet::Get(int64_t index) co
                          Shared(ProblemFromInputs(*context_, dtype_, std::move(dims))));
   if (!is_gradient) return problem;
   if (problem->refusal.ok()) return Shared(GradientOf(*context_, std::move(problem)));
-  // It is refused alike, but its cases need names of their own.
+  // The backward call is refused like the forward one, but its cases need names of their own.
   Problem gradient = *problem;
   gradient.forward = std::move(problem);
   return Shared(std::move(gradient));

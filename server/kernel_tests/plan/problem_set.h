@@ -14,7 +14,8 @@ bool IsSwept(const TestContext& context);
 
 class ProblemSet {
  public:
-  // Keeps a reference to `context`. A set that would pass `max_size` is refused before it is made.
+  // Keeps a reference to `context`. A set of more than `max_size` problems is refused before it is
+  // made.
   static absl::StatusOr<ProblemSet> Make(const TestContext& context, DType dtype, bool with_large,
                                          int64_t max_size);
 

@@ -22,7 +22,7 @@ inline constexpr int64_t kMostHeldBytes = 16 << 20;
 // The sizes of a test's `dims`, for one of its variants.
 using DimSizes = std::map<std::string, int64_t, std::less<>>;
 
-// The pointers are into the test.
+// Its pointers point into the test.
 struct TensorSpec {
   struct Generated {
     ops::Fill fill = {};
@@ -46,14 +46,14 @@ absl::Status CheckSize(const TensorType& type);
 // The dtype that a tensor names, or that its file has.
 std::optional<DType> OwnDType(const v1::Tensor& tensor);
 
-// `dtype` is the default.
+// `dtype` is used if the tensor has no dtype of its own.
 absl::StatusOr<TensorSpec> MakeTensorSpec(const v1::Tensor& tensor, Shape shape, DType dtype,
                                           Files& files);
 
 // `seed` matters only to a generated tensor.
 absl::StatusOr<ops::Input> Materialize(const TensorSpec& spec, uint64_t seed);
 
-// Held or streamed, by its size.
+// The input is held in memory if it has at most kMostHeldBytes, and is otherwise streamed.
 ops::Input MakeInput(const TensorType& type, ops::Input::Producer producer);
 
 // The same values in another dtype. A complex tensor stays complex.

@@ -14,7 +14,7 @@
 namespace assay::kernel_tests {
 
 struct PlannedDevice {
-  // As in a case's name.
+  // The device as it appears in a case's name.
   std::string name;
   // One device, or the two that a `consistent` test compares.
   std::vector<DeviceId> parts;
@@ -28,7 +28,7 @@ struct Setting {
   v1::Layout layout;
 };
 
-// Its problem sets point into it, so it stays where it is made.
+// Its problem sets point into it, so it must not be moved.
 struct TestPlan {
   const v1::Suite& suite;
   const v1::Test& test;

@@ -10,16 +10,18 @@
 
 namespace assay::kernel_tests {
 
-// With one dtype, mode, layout and size for each dim, and every input's seed pinned.
+// Returns a test for this case alone: one dtype, mode and layout, one size for each dim, and a
+// pinned seed for every input.
 v1::KernelTest ExplicitTest(const Trial& trial, const Setting& setting);
 
 // Every size that the test spells out: its dims, its extents and its `shape` attribute.
 std::vector<int64_t> SizesOf(v1::KernelTest test);
 
-// Replaces the size `from` everywhere, or `only` at that place in `SizesOf`.
+// Replaces the size `from` with `to`: everywhere, or just at position `only` of `SizesOf`.
 v1::KernelTest Resized(v1::KernelTest test, int64_t from, int64_t to, std::optional<size_t> only);
 
-// Nothing if there are too many values to read at a glance.
+// Writes the inputs' values into the test. Returns nothing if there are too many to read at a
+// glance.
 std::optional<v1::KernelTest> WithLiteralInputs(v1::KernelTest test,
                                                 std::span<const ops::Input> inputs);
 

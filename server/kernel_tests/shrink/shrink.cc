@@ -10,7 +10,8 @@
 namespace assay::kernel_tests {
 namespace {
 
-// The usual culprits first, then ever smaller steps down, which find a threshold quickly.
+// Lists the small sizes that most often fail, and then ever smaller steps down from `size`, which
+// find a threshold quickly.
 std::vector<int64_t> SmallerSizes(int64_t size) {
   std::vector<int64_t> sizes = {1, 2, 3, 5, 9, 17, 33};
   for (int64_t step = size / 2; step > 0; step /= 2) {
@@ -33,7 +34,8 @@ class Shrinker {
     if (!Fails(best_)) return "";
     while (TakeAStep()) {
     }
-    // `grad_out` follows the first input's seed, which written values do not have.
+    // A gradient test keeps its generators: `grad_out` is derived from the first input's seed, and
+    // literal values have no seed.
     if (literal_ && !best_.grad() && Fails(*literal_)) best_ = *literal_;
     DropDefaultAttrs();
     return TestText(failed_.plan().test.name() + "_shrunk", setting_.device->parts, best_);
@@ -42,7 +44,8 @@ class Shrinker {
  private:
   bool TakeAStep() {
     const std::vector<int64_t> sizes = SizesOf(best_);
-    // Only a known operator can say whether one extent may change without its equals.
+    // Equal sizes shrink separately only if an operator's rules or the test's `dims` keep the
+    // shapes consistent. Otherwise they may have to stay equal.
     const bool separately = !best_.op().empty() || !best_.dims().empty();
     for (const int64_t size : std::set<int64_t, std::greater<>>(sizes.begin(), sizes.end())) {
       if (TryToReduce(size, std::nullopt)) return true;
@@ -73,7 +76,7 @@ class Shrinker {
                               });
   }
 
-  // Those without which the kernel gets the same call.
+  // Drops each attribute whose absence leaves the kernel's call the same.
   void DropDefaultAttrs() {
     const absl::StatusOr<Problem> whole = ProblemOf(best_);
     if (!whole.ok()) return;

@@ -10,7 +10,7 @@
 
 namespace assay::kernel_tests {
 
-// For a test as ExplicitTest makes it. Paths are as the client's working folder sees them.
+// `test` must come from ExplicitTest. Paths are relative to the client's working folder.
 std::string TestText(const std::string& name, std::span<const DeviceId> devices,
                      const v1::KernelTest& test);
 

@@ -33,7 +33,7 @@ void DotProducts::AddTile(int64_t depth) {
   AllowFlushing(b_, 1, a_, width_, depth);
 }
 
-// The strides are those of the results, along the rows of each operand.
+// Each stride is the step in `flushed_` from one row of that operand to its next.
 void DotProducts::AllowFlushing(const std::vector<double>& flushed, int64_t flushed_stride,
                                 const std::vector<double>& other, int64_t other_stride,
                                 int64_t depth) {
@@ -57,7 +57,8 @@ Inexact DotProducts::At(int64_t a_row, int64_t b_row) const {
   if (!std::isfinite(value)) return {value, std::isinf(flushed_[at]) ? kAnything : 0};
   if (magnitude > model_.huge) return {value, kAnything};
   if (whole_ && magnitude * model_.unit <= 1) return {value, 0};
-  // No partial sum passes half of this. Tensor cores truncate each, which loses up to 2u of it.
+  // No partial sum exceeds half of `reach`. Tensor cores truncate each partial sum, which loses up
+  // to 2u of it.
   const double reach = magnitude + std::abs(value);
   return {value, depth_ * (model_.sum_unit * reach + 2 * model_.tiny) + flushed_[at] +
                      (model_.unit + 2 * model_.input_unit) * magnitude};

@@ -14,7 +14,7 @@ class DotProducts {
  public:
   explicit DotProducts(const ErrorModel& model) : model_(model) {}
 
-  // Of each of some rows of `a` with each of some rows of `b`, which are as long.
+  // Computes the dot product of each of `a_rows` with each of `b_rows`. All rows have one length.
   void Compute(const Rows& a, Run a_rows, const Rows& b, Run b_rows);
 
   Inexact At(int64_t a_row, int64_t b_row) const;
@@ -37,7 +37,7 @@ class DotProducts {
   std::vector<double> b_;
   std::vector<double> values_;
   std::vector<double> magnitudes_;
-  std::vector<double> flushed_;  // The terms that a subnormal factor may take with it.
+  std::vector<double> flushed_;  // What is lost if a kernel flushes subnormal factors to zero.
 };
 
 }  // namespace assay::ops

@@ -45,7 +45,8 @@ class ElementwiseBlock {
     }
   }
 
-  // How far from each value a kernel may land once `change` has met the inputs in `subset`.
+  // How far from each value a kernel may land if `change` is applied to the inputs whose bits are
+  // set in `subset`.
   Buffer<double> Moves(Operands operands, int inputs, int subset,
                        absl::FunctionRef<double(double)> change) const {
     const size_t size = values_.size();
@@ -62,7 +63,7 @@ class ElementwiseBlock {
     for (size_t i = 0; i < size; ++i) {
       if (values[i] == values_[i] || (std::isnan(values[i]) && std::isnan(values_[i]))) continue;
       const double distance = std::abs(values[i] - values_[i]);
-      // With the reference's own rounding of that distance.
+      // The factor allows for the reference's own rounding of that distance.
       moves[i / parts_] += std::isnan(distance) ? kAnything : distance * (1 + 0x1p-50);
     }
     return moves;

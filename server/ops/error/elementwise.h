@@ -14,8 +14,8 @@ namespace assay::ops {
 using Operands = std::array<const double*, 2>;
 using Formula = absl::FunctionRef<void(const ErrorModel&, Operands, int64_t count, RowResults)>;
 
-// `formula` bounds its own arithmetic. What a kernel may lose of its inputs beforehand is added
-// here, by running the formula on such inputs too.
+// `formula` bounds only its own arithmetic. A kernel may also flush or narrow its inputs first.
+// This function adds that error, by running the formula on inputs changed in those ways.
 void ExpectElementwise(const Evaluation& evaluation, Formula formula);
 
 // The same for real numbers, one at a time: `formula(model, x, y)` gives an `Inexact`. With one

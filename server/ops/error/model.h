@@ -25,10 +25,11 @@ struct ErrorModel {
 
   // The relative error of an elementary function: five units in the last place.
   double Function() const { return 10 * unit; }
-  // That of exp(x). As exp2(x * log2(e)), the usual way on a GPU, it grows with the argument.
+  // The relative error of exp(x). It grows with x, because a GPU usually computes exp2(x *
+  // log2(e)).
   double Exp(double x) const { return Function() + 2.5 * unit * std::min(std::abs(x), 750.0); }
-  // That of exp(x - peak), for an x that is `depth` below the peak. A kernel may scale both by
-  // log2(e) before it subtracts them.
+  // The relative error of exp(x - peak), for an x that is `depth` below the peak. A kernel may
+  // scale both by log2(e) before it subtracts them.
   double ShiftedExp(double depth, double peak) const {
     return Function() + (4 * unit + input_unit) * depth +
            (1.5 * unit + input_unit) * std::abs(peak);
@@ -37,7 +38,7 @@ struct ErrorModel {
   // What a kernel loses of an input if it flushes subnormals.
   double Flushed(double x) const { return std::abs(x) < flush_below ? std::abs(x) : 0; }
   bool FlushesAny(std::span<const double> inputs) const;
-  // All that it may lose of an input before any arithmetic.
+  // All that a kernel may lose of an input before any arithmetic.
   double InputError(double x) const {
     return Flushed(x) + input_unit * std::min(std::abs(x), huge);
   }
@@ -57,9 +58,9 @@ struct ErrorModel {
 
   // The relative error of one operation. For float64 it covers the reference's rounding too.
   double unit;
-  // That of one addition in a long sum, which TF32 does in float32.
+  // The relative error of one addition in a long sum, which TF32 does in float32.
   double sum_unit;
-  // That of narrowing an input to the precision that a test declares; else 0.
+  // The relative error of narrowing an input to the precision that a test declares, or 0.
   double input_unit = 0;
   // An intermediate result may vanish below `tiny`, and overflow above `huge`.
   double tiny;

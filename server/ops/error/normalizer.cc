@@ -15,9 +15,9 @@ struct Squares {
 Inexact ScaleOf(const ErrorModel& model, Inexact mean, Squares squares, double count,
                 double epsilon) {
   const double variance = squares.deviations / count;
-  // Two passes add the square of the mean's error to the variance. Welford's running mean is off in
-  // every term, which adds the product with the deviation too. Neither adds u * mean^2, as
-  // E[x^2] - E[x]^2 does.
+  // A two-pass kernel adds the square of the mean's error to the variance. Welford's running mean
+  // is off in every term, which also adds that error times the deviation. Neither method has the
+  // error u * mean^2 of E[x^2] - E[x]^2, so the bound does not allow for it.
   const double shift = mean.error + std::sqrt(squares.input_errors / count);
   const double error = (count * model.sum_unit + 6 * model.unit) * variance +
                        shift * (2 * std::sqrt(variance) + shift) + model.tiny;
@@ -48,7 +48,8 @@ Buffer<Normalizer> MeasureBand(const Evaluation& evaluation, Centering centering
   Buffer<Squares> squares(band.rows);
   band.ForEachRow([&](const Tile& tile, int64_t row) {
     const std::span<const double> values = x.Row(tile, row);
-    // About 0, an infinite mean leaves the sum NaN only if the row holds a NaN.
+    // A mean that is not finite is replaced by 0, so that the sum is NaN only if the row holds a
+    // NaN.
     const double mean =
         std::isfinite(normalizers[row].mean.value) ? normalizers[row].mean.value : 0;
     const auto square = [](double value) { return value * value; };

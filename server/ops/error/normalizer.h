@@ -22,7 +22,7 @@ struct Normalizer {
 // An input with one row for each position before the call's `axis`.
 Rows NormalizedRows(const Evaluation& evaluation, const Input& input);
 
-// One for each row of the band.
+// Returns a normalizer for each row of the band.
 Buffer<Normalizer> MeasureBand(const Evaluation& evaluation, Centering centering, const Band& band,
                                BandReader<double>& x);
 

@@ -16,7 +16,7 @@ void Total::AddInputs(const ErrorModel& model, std::span<const double> terms) {
 
 Inexact Total::Sum(const ErrorModel& model) const {
   if (!std::isfinite(value_)) return {value_, std::isfinite(inherited_) ? 0 : kAnything};
-  // No partial sum passes the greater of the sums of the positive and of the negative terms.
+  // No partial sum exceeds the greater of the sum of the positive terms and that of the negative.
   const double reach = magnitude_ / 2 + std::abs(value_) / 2 + inherited_;
   if (count_ == 0 || (whole_ && reach * model.unit <= 1)) return {value_, inherited_};
   const double growth = (count_ - 1) * model.sum_unit;

@@ -34,7 +34,7 @@ class Total {
     whole_ = whole_ && term.error == 0 && IsWhole(term.value);
     ++count_;
   }
-  // Elements of an input.
+  // Adds elements of an input, with the errors that a kernel may make in loading them.
   void AddInputs(const ErrorModel& model, std::span<const double> terms);
 
   // Terms that are NaN or infinite give the same sum in every order.

@@ -25,8 +25,9 @@ absl::Status InferGradient(const Operator& forward, Call& call) {
   return absl::OkStatus();
 }
 
-// A variant with positive inputs is there for its long same-sign sums, and one with small integers
-// for its exact ones. The gradient's sums stay so only if `grad_out` is of the same kind.
+// A variant with positive inputs tests long sums of one sign, and a variant with small integers
+// tests exact sums. The gradient's sums keep those properties only if `grad_out` is of the same
+// kind.
 Fill GradOutFill(const Fill& first_input) {
   if (const auto* uniform = std::get_if<Fill::Uniform>(&first_input.kind)) {
     if (uniform->low > 0) return {Fill::Uniform{0.5, 1.5}};

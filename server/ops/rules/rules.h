@@ -34,7 +34,7 @@ absl::Status NormalizeAxisList(Call& call, std::string_view name);
 // Refuses a negative extent in the `shape` attribute.
 absl::Status CheckShapeAttr(const Call& call);
 
-// 0, 1, ..., from `begin` up to `end`.
+// The integers in [begin, end).
 Ints AxisRange(int64_t begin, int64_t end);
 
 // The extents of the axes from `begin` up to `end`, and their product.

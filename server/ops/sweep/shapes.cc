@@ -14,9 +14,10 @@ std::vector<Shape> ElementwiseShapes(DType dtype) {
                                {2, 3, 2, 1, 2, 3, 2, 2},
                                {3, 1025},
                                {kPast16Bits, 2}});
-  // Past 1,024 blocks of 256 threads. Indexing does not depend on the dtype, so one tries it.
+  // 263,171 elements are more than 1,024 blocks of 256 threads. Indexing does not depend on the
+  // dtype, so only float32 runs that size.
   shapes.push_back({dtype == DType::kFloat32 ? 263'171 : kPast16Bits});
-  // For the dtypes that GPU kernels are written for.
+  // The largest shape runs only in the dtypes that GPU kernels are usually written for.
   if (IsFloat(dtype) && SizeOf(dtype) <= 4) shapes.push_back({kPastCappedGrid});
   return shapes;
 }
@@ -29,7 +30,7 @@ std::vector<std::pair<Shape, Shape>> BroadcastShapes() {
       {{3, 5}, {5}},
       {{3, 5}, {3, 1}},
       {{4, 16}, {1, 16}},
-      // Equal counts or extents, which a shortcut may take for equal shapes.
+      // These have equal counts or extents, which a fast path may mistake for equal shapes.
       {{2, 1}, {1, 2}},
       {{4, 1}, {4}},
       {{1, 6}, {6}},

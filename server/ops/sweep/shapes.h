@@ -10,20 +10,20 @@
 
 namespace assay::ops {
 
-// Around the widths of vectors, warps and blocks, and past what one block or its shared memory
-// holds of a row.
+// Lengths around the widths of vectors, warps and blocks, and rows longer than one block or its
+// shared memory can hold.
 inline constexpr auto kEdgeLengths =
     std::to_array<int64_t>({1,  2,  3,  4,   5,   7,   8,   9,   15,  16,  17,   31,   32,   33,
                             63, 64, 65, 127, 128, 129, 255, 256, 257, 513, 1024, 1025, 2050, 4099});
 
-// Past a 16-bit counter and the second and third dimensions of a CUDA grid, by enough that random
-// positions fall on both sides.
+// A length too great for a 16-bit counter, and for the y and z dimensions of a CUDA grid. The
+// margin is wide enough that random positions fall on both sides of that limit.
 inline constexpr int64_t kPast16Bits = 66'601;
 
-// Past a grid that is capped at 4,096 blocks of 1,024 threads.
+// More elements than a grid has threads, if it is capped at 4,096 blocks of 1,024.
 inline constexpr int64_t kPastCappedGrid = 4'200'451;
 
-// A matrix just past 2^31 elements, whose rows straddle that line.
+// A matrix of just over 2^31 elements, in which element 2^31 falls in the middle of a row.
 inline constexpr int64_t kLargeRows = 526'337;
 inline constexpr int64_t kLargeColumns = 4'099;
 

@@ -19,13 +19,14 @@ struct Values {
   Fill fill = {};
 };
 
-// What goes with a hard shape: standard normal, or integers over the dtype's whole width.
+// The ordinary values that are used with hard shapes: standard normal, or integers over the dtype's
+// whole range.
 Values Plain(DType dtype);
 
-// Long sums of these grow steadily, and outrun a narrow accumulator.
+// Long sums of these grow steadily, until a narrow accumulator drops the terms.
 Values Positive();
 Values Negative(DType dtype);
-// Full of ties, and sums of them are exact in any order, so that no lost term hides in a bound.
+// These have many ties. Their sums are exact in any order, so no lost term can hide in a bound.
 Values SmallIntegers(DType dtype);
 // For an integer type: its greatest values, which a float cannot tell apart and whose sums wrap.
 Values NearLimit(DType dtype);
@@ -38,7 +39,8 @@ Values Spread(std::string name, DType dtype, double low, double high);
 Values Extremes(DType dtype);
 // Subnormals, and the normal values just above them.
 Values Tiny(DType dtype);
-// A spread of a few units in the last place of a 16-bit mean, or a small part of a wider one.
+// Values with a large mean and a small spread. In a 16-bit dtype, the spread is about one unit in
+// the last place of the mean.
 Values LargeMean(DType dtype);
 
 // `base`, with some elements replaced by `values`.
@@ -47,15 +49,15 @@ Values Sprinkled(std::string name, Fill base, std::vector<double> values,
 // Standard normal among zeros of both signs, ones, infinities, NaN and the dtype's limits.
 Values Specials(DType dtype);
 
-// Rows in which a few elements of this height outweigh the rest: at the end, and anywhere. In a
-// long row a bound allows for more than one common term, but losing one of these shows.
+// Rows in which a few elements of this height outweigh the rest, either at the end or anywhere. In
+// a long row the bound is wider than an ordinary term, but losing a spike exceeds it.
 std::vector<Values> Spikes(double height);
 // NaN, an infinity, or both infinities, in moving positions of rows.
 std::vector<Values> NonFiniteRows();
-// So few that most short rows have none, and must not catch one from a neighbour.
+// NaNs so rare that most short rows have none, which exposes a NaN that leaks from the next row.
 Values NanAnywhere();
 
-// What an operator that only moves elements must leave as it is. For any dtype.
+// Values that an operator which only moves elements must leave unchanged. Any dtype is allowed.
 std::vector<Values> BitPatterns(DType dtype);
 
 }  // namespace assay::ops

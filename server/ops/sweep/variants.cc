@@ -68,7 +68,8 @@ Variants AxisSweep(DType dtype, const std::vector<Values>& hard,
     add({{{24, 5}, -1}, {{16, 67}, -1}, {{4, 1031}, -1}, {{37, 12}, 0}}, values);
     add({{{6, 128}, -1}, {{2, 4224}, -1}}, values);
   }
-  // The values take turns on the long shapes, which cost as much as all the others together.
+  // Each kind of value gets only one of the long shapes, because those cost as much as all the
+  // other shapes together.
   const std::vector<ShapeAndAxis> long_shapes = LongAxisShapes();
   for (const Values& values : for_long) {
     const bool follows_rows = !values.fill.sprinkle.values.empty();

@@ -16,7 +16,7 @@ struct Band {
   int64_t rows;
   std::span<const Tile> tiles;
 
-  // The elements in its largest tile.
+  // The number of elements in its largest tile.
   int64_t room() const { return tiles[0].size(); }
 
   // One pass over the band: calls `visit(tile, row)`, where `row` counts from its first.
@@ -28,7 +28,7 @@ struct Band {
   }
 };
 
-// In parallel.
+// Calls `body` for the bands in parallel.
 void ForEachBand(const Rows& rows, absl::FunctionRef<void(const Band&)> body);
 
 // Keeps the last tile, so that passes over rows that fit in one tile read them once.

@@ -9,14 +9,14 @@
 
 namespace assay::ops {
 
-// The elements that a reference works on at a time: a few such buffers fit in the cache.
+// How many elements a reference works on at a time. A few buffers of this size fit in the cache.
 inline constexpr int64_t kBlock = 4096;
 
 // Scratch that is not initialized, and takes no allocation if it is small.
 template <typename T>
 using Buffer = absl::FixedArray<T, 1024 / sizeof(T)>;
 
-// A read of a streamed input that is shorter than this costs more than its elements do.
+// In a shorter read of a streamed input, the overhead costs more than the elements do.
 inline constexpr int64_t kShortestStreamedRun = 32;
 
 // The same input, held in its own dtype, for a reference that must jump about in it.

@@ -1,4 +1,4 @@
-// Row-major order over axes with any strides: one idea that broadcasts, transposes and reduces.
+// Row-major order over axes with any strides. Broadcasts, transposes and reductions all use it.
 #ifndef ASSAY_SERVER_OPS_WALK_WALK_H_
 #define ASSAY_SERVER_OPS_WALK_WALK_H_
 
@@ -13,7 +13,7 @@ namespace assay::ops {
 
 struct Axis {
   int64_t extent;
-  int64_t stride;  // In elements; 0 repeats one.
+  int64_t stride;  // In elements. A stride of 0 repeats one element.
 };
 using Axes = std::vector<Axis>;
 
@@ -29,7 +29,7 @@ Axes Joined(Axes first, const Axes& second);
 
 class Walk {
  public:
-  // At most `2 * kMaxRank` axes, of which neighbours that step as one are merged.
+  // Takes at most `2 * kMaxRank` axes. Neighbours that can be walked as one axis are merged.
   explicit Walk(const Axes& axes);
 
   int64_t size() const { return size_; }
