@@ -10,7 +10,7 @@ namespace assay {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-// A longer time than a year is cut to that, so that the sum cannot overflow.
+// A time longer than a year is cut to a year, so that the sum cannot overflow.
 inline Clock::time_point DeadlineIn(Seconds time) {
   constexpr Seconds kLongest = std::chrono::days(365);
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(time, kLongest));

@@ -12,7 +12,8 @@
 
 namespace assay {
 
-// The errors of both are INVALID_ARGUMENT, and say what the file is: "a damaged or ...".
+// Both functions fail with INVALID_ARGUMENT. The message describes the file, as in "a damaged or
+// truncated ELF file".
 
 absl::StatusOr<Elf64_Ehdr> ReadElfHeader(int fd);
 

@@ -36,7 +36,7 @@ absl::StatusOr<Fd> Open(const std::string& path, int flags, int mode = 0666);
 
 absl::Status WriteAll(int fd, std::string_view bytes);
 
-// Fewer than `size` bytes only at the end of the file.
+// Returns the number of bytes read, which is less than `size` only at the end of the file.
 absl::StatusOr<int64_t> ReadAt(int fd, int64_t offset, void* out, int64_t size);
 
 // RESOURCE_EXHAUSTED if the file is longer than `max_bytes`.

@@ -30,7 +30,7 @@ inline absl::Status Reworded(const absl::Status& status, const std::string& mess
   return IsNoRoom(status) ? AsNoRoom(reworded) : reworded;
 }
 
-// The same request will never be taken.
+// Whether the request is too large ever to be accepted, so that a retry is useless.
 inline bool IsTooLarge(const absl::Status& status) {
   return absl::IsResourceExhausted(status) && !IsNoRoom(status);
 }

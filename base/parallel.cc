@@ -72,7 +72,7 @@ int CoreCount() {
 
 void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body) {
   SharedLoop loop{count, body};
-  // Waking a thread that finds no free core costs more than a few steps take.
+  // A short loop runs on this thread if every core is busy: waking a helper would cost more.
   constexpr int64_t kFewSteps = 64;
   static const int cores = CoreCount();
   if (count <= 1 || (count <= kFewSteps && BusyCore::count() >= cores)) return loop.Work();

@@ -11,8 +11,9 @@ namespace assay {
 // The cores that this process may run on.
 int CoreCount();
 
-// Calls `body(i)` for each i in [0, count), and returns when all have ended. The caller works too,
-// so loops may nest, and one goes on even while the shared threads are busy with others.
+// Calls `body(i)` for each i in [0, count), and returns when all calls have ended. The calling
+// thread works too, so loops may nest, and a loop makes progress even while the shared threads are
+// busy.
 void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body);
 
 // The same over [0, total), in ranges that start at the multiples of `block`.

@@ -35,7 +35,7 @@ struct CheckRow {
   enum Role : uint8_t {
     // Its failure explains those of the checks after it, as a stray write explains wrong values.
     kExplains,
-    // It judges what a kernel or a test came out with.
+    // It judges the results of a kernel or a test.
     kResult,
     // It follows from the other checks, so a test cannot expect it to fail.
     kDerived,

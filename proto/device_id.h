@@ -37,11 +37,11 @@ class DeviceId {
 
   constexpr bool is_cpu() const { return value_ == kCpu; }
   constexpr bool is_gpu() const { return value_ != kCpu; }
-  // Only for one particular GPU.
+  // Returns N for "cuda:N", and otherwise nothing.
   constexpr std::optional<int> number() const {
     return value_ >= 0 ? std::optional(value_) : std::nullopt;
   }
-  // The same without its number, which is what a kernel is written for.
+  // The device without its number: "cpu" or "cuda". A kernel is written for a kind of device.
   constexpr DeviceId kind() const { return is_cpu() ? Cpu() : AnyGpu(); }
 
   constexpr bool Covers(DeviceId other) const { return *this == other || *this == other.kind(); }

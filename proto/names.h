@@ -26,7 +26,7 @@ inline std::string EntryOf(const v1::KernelCode& code) {
   return code.entry().empty() ? "assay_kernel" : code.entry();
 }
 
-// For the fields of a valid spec.
+// These two expect the fields of a spec that has been validated.
 DeviceId DeviceOf(const v1::KernelCode& code);
 std::vector<DeviceId> DevicesIn(const google::protobuf::RepeatedPtrField<std::string>& names);
 

@@ -16,7 +16,7 @@ namespace assay::runner {
 namespace {
 
 constexpr int64_t kCpuAlignment = 64;
-// A larger workspace is given back after its request.
+// A workspace larger than this is freed after its request.
 constexpr int64_t kKeptScratchBytes = 64 << 20;
 
 class CpuDevice final : public Device {

@@ -17,7 +17,7 @@ namespace assay::runner {
 // that is preloaded, whose report says more.
 absl::Status InstallCrashHandler(int socket);
 
-// The request that a crash answers. With none, the runner dies in silence.
+// Sets the request that a crash is reported as the reply to. With none, a crash sends nothing.
 void WatchRequest(std::optional<uint64_t> id);
 
 // The places that a faulting address is reported against.

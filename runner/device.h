@@ -56,7 +56,8 @@ class Device : public Memory {
 
   // Brings the arena up to date with the buffers.
   virtual absl::Status Download() = 0;
-  // Follows every request, however it went. After an error the device is of no use to this process.
+  // Called after every request, however it went. If it fails, this process cannot use the device
+  // again.
   virtual absl::Status EndRequest() = 0;
 
   // Bytes read plus written, per second.

@@ -26,7 +26,7 @@ absl::Status KernelFault(Fault fault, std::string_view what);
 // The kernel returned `status`, which is not ASSAY_OK.
 absl::Status Refusal(int status, std::string_view message);
 
-// For a destructor, which cannot return its error: after one, the runner takes no further request.
+// Records an error that a destructor cannot return. After one, the runner takes no further request.
 void NoteUnrestored(const absl::Status& status);
 
 // Puts `result` in the field that it belongs in.

@@ -10,7 +10,8 @@ absl::Status RunForeignCode(std::string_view culprit, absl::FunctionRef<void()> 
   static const pid_t runner = getpid();
   ASSAY_ASSIGN_OR_RETURN(const FloatEnvGuard guard, FloatEnvGuard::Enter(DefaultFloatEnv()));
   code();
-  // It shares the arena and the socket, and would go on with the request.
+  // A child that `code` forked must end here. It shares the arena, and would go on with the
+  // request.
   if (getpid() != runner) _exit(0);
   return guard.CheckLeak(culprit);
 }

@@ -30,7 +30,7 @@ absl::Status Launcher::TakeSamples(const wire::Launch& launch, const wire::Timin
                            LaunchOnce(launch, launch.repeats(), /*timed=*/true));
     if (i >= 0) reply.add_sample_seconds(seconds);
   }
-  // So that what is judged is the last timed call's.
+  // Stores the outputs again, so that the daemon judges those of the last timed call.
   return Store(launch, launch.repeats());
 }
 

@@ -22,7 +22,7 @@ struct Entry {
   AssayCudaErrorFn* cuda_error;
 };
 
-// It is never unloaded: its threads and its destructors could outlive that.
+// The library is never unloaded, since its threads or destructors could still run afterwards.
 class Library {
  public:
   explicit Library(std::string path) : path_(std::move(path)) {}

@@ -11,7 +11,7 @@ absl::StatusOr<Mapping> Mapping::Create(int64_t bytes, int fd) {
   bytes = RoundUp(bytes, PageBytes());
   constexpr int kFresh = MAP_PRIVATE | MAP_ANONYMOUS;
   Mapping mapping;
-  // Narrower margins will do where address space is rationed.
+  // Falls back to narrow margins if the address space is limited.
   for (const int64_t margin : {int64_t{16} << 30, int64_t{1} << 20}) {
     const auto total = static_cast<size_t>(bytes + 2 * margin);
     void* start = mmap(nullptr, total, PROT_NONE, kFresh | MAP_NORESERVE, -1, 0);

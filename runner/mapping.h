@@ -21,7 +21,8 @@ constexpr int64_t RoundUp(int64_t number, int64_t step) {
 // bits, into a fault that can be traced to this memory.
 class Mapping {
  public:
-  // Of the file `fd`, shared; or of fresh private memory if that is negative. Whole pages.
+  // Maps the file `fd` as shared memory, or fresh private memory if `fd` is negative. `bytes` is
+  // rounded up to whole pages.
   static absl::StatusOr<Mapping> Create(int64_t bytes, int fd = -1);
   Mapping() = default;
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }

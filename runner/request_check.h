@@ -7,7 +7,7 @@
 
 namespace assay::runner {
 
-// That every span lies in the arena, and in a buffer where it has to.
+// Checks that every span lies in the arena, and inside a buffer where that is required.
 absl::Status CheckRequest(const wire::Request& request);
 
 }  // namespace assay::runner

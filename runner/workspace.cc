@@ -6,7 +6,7 @@
 namespace assay::runner {
 namespace {
 
-// Unlike both poisons, so that copying poison over a band shows too.
+// This differs from both poisons, so that copying poison over a band shows too.
 constexpr uint8_t kBandByte = 0xa5;
 
 }  // namespace

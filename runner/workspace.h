@@ -11,8 +11,9 @@
 
 namespace assay::runner {
 
-// Successive launches get different poison: one is NaN in every float type, which a maximum may
-// ignore, and the other is huge, which a product with 0 may.
+// Launches alternate between two poisons, because either can go unseen. 0xff is NaN in every float
+// type, which a maximum may ignore. 0x7f is huge in all but float16, and vanishes in a product with
+// 0.
 constexpr uint8_t ScratchPoison(int64_t launch) { return launch % 2 == 0 ? 0xff : 0x7f; }
 
 class Workspace {

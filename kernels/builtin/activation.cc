@@ -8,7 +8,8 @@
 namespace assay::builtin {
 namespace {
 
-// The logistic function of x and of -x. Neither overflows, or cancels as 1 minus the other would.
+// The logistic function of x and of -x. Both are computed directly, since 1 minus the other would
+// cancel. Neither overflows.
 template <typename Real>
 struct Logistic {
   ASSAY_HOST_DEVICE explicit Logistic(Real x) {

@@ -39,7 +39,7 @@ class AttentionSlice {
     for (int64_t key = 0; key < keys; ++key) {
       const C score = scale_ * Dot(q_.shape[3], &q_(batch, head, query, 0), q_.strides[3],
                                    &k_(batch, key_head, key, 0), k_.strides[3]);
-      // What has been summed shrinks whenever a greater score turns up.
+      // The sums so far are scaled down whenever a greater score turns up.
       const bool greater = score > greatest;
       const C ratio = Exp(-std::fabs(score - greatest));
       const C shrink = greater ? ratio : 1;

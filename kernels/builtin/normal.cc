@@ -9,10 +9,11 @@
 namespace assay::builtin {
 namespace {
 
-// Two independent standard normal draws, from as many random bits as they have themselves.
+// Two independent standard normal draws. Each uses as many random bits as `Real` has.
 template <typename Real>
 ASSAY_HOST_DEVICE Complex<Real> NormalPair(const uint32_t* words) {
-  // Neither is 0, which has no logarithm. A small one keeps all its bits, for the far tail.
+  // Neither uniform value is 0, which has no logarithm. A small one keeps all its bits, which the
+  // far tail needs.
   Real units[2];
   ASSAY_UNROLL
   for (int i = 0; i < 2; ++i) {
@@ -22,7 +23,7 @@ ASSAY_HOST_DEVICE Complex<Real> NormalPair(const uint32_t* words) {
   }
   const Real radius = std::sqrt(-2 * std::log(units[0]));
 #ifdef __CUDA_ARCH__
-  // Half-turns need none of the slow argument reduction that sin and cos bring along.
+  // sincospi takes half-turns, so it avoids the slow argument reduction of sin and cos.
   Real sine, cosine;
   sincospi(2 * units[1], &sine, &cosine);
   return {radius * cosine, radius * sine};

@@ -16,8 +16,8 @@ inline constexpr uint64_t kPhiloxFactor1 = 0xcd9e8d57;
 inline constexpr uint32_t kPhiloxKeyStep0 = 0x9e3779b9;
 inline constexpr uint32_t kPhiloxKeyStep1 = 0xbb67ae85;
 
-// The offset has half of the counter to itself, so that no two states share a block, however near
-// their offsets are.
+// The offset fills the upper half of the counter and `block` the lower, so that no two RNG states
+// share a block, however near their offsets are.
 ASSAY_HOST_DEVICE inline void DrawPhiloxBlock(const AssayRng& rng, uint64_t block,
                                               uint32_t* words) {
   const auto low = [](uint64_t bits) { return static_cast<uint32_t>(bits); };

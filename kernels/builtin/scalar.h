@@ -76,7 +76,8 @@ ASSAY_HOST_DEVICE inline float Exp(float x) {
 template <typename To, typename From>
 ASSAY_HOST_DEVICE To Convert(From value) {
   if constexpr (std::is_same_v<From, int64_t> && std::is_same_v<To, BFloat16>) {
-    // It goes by way of a double, so the bits that a double lacks are folded into one that it has.
+    // The value goes through a double. The bits that a double would drop are first folded into one
+    // sticky bit, so that it is rounded only once.
     constexpr int64_t kExact = int64_t{1} << 53;
     constexpr int64_t kLost = (1 << 11) - 1;
     const bool inexact = (value > kExact || value < -kExact) && (value & kLost) != 0;

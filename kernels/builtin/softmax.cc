@@ -31,7 +31,7 @@ void LaunchSoftmax(const AssayCall* call, bool logarithm) {
     const auto y = [&](int64_t i) -> T& { return out[at[0] + (kDense ? i : i * step[0])]; };
     const C greatest = RowMaximum<C>(team, length, load);
     const auto raise = [&](int64_t i) { return Exp(load(i) - greatest); };
-    // An output that is as wide as the arithmetic can keep the exponentials until they are scaled.
+    // If the output's type is the compute type, it can hold the exponentials until they are scaled.
     constexpr bool kKeeps = std::is_same_v<T, C>;
     const auto term = [&](int64_t i) {
       const C power = raise(i);

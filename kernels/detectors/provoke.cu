@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kWarp = 32;
 
-// By the multiprocessor's own clock, so that no kernel here can outstay it.
+// Uses the multiprocessor's own clock, so that these kernels end without help from the host.
 __device__ bool HasRunFor(long long start, long long cycles) { return clock64() - start >= cycles; }
 
 __global__ void FillSharedMemory(uint32_t word, int words) {

@@ -32,7 +32,7 @@ absl::Status AbandonCapture(cudaStream_t stream) {
   cudaGraph_t graph = nullptr;
   const cudaError_t error = cudaStreamEndCapture(stream, &graph);
   const Graph dropped(graph);
-  // These two end the capture all the same.
+  // These two errors still end the capture.
   const bool ended =
       error == cudaErrorStreamCaptureInvalidated || error == cudaErrorStreamCaptureUnjoined;
   return Check(ended ? cudaSuccess : error, "cannot end a capture");

@@ -11,9 +11,9 @@
 
 namespace assay::runner {
 
-// A capture must be ended by the thread that began it, even after CUDA has invalidated it. It is
-// global, so that CUDA refuses every call that a replay would leave out. Guards for different
-// streams nest.
+// A capture must be ended by the thread that began it, even after CUDA has invalidated it. The
+// capture mode is global, so that CUDA refuses every call that a replay would leave out. Guards for
+// different streams nest.
 class CaptureGuard {
  public:
   static absl::StatusOr<CaptureGuard> Begin(cudaStream_t stream);
@@ -21,7 +21,7 @@ class CaptureGuard {
   // Throws away a capture that has not been ended.
   ~CaptureGuard();
 
-  // A fault of the kernel if CUDA refused the capture.
+  // Returns a kernel fault if CUDA refused the capture.
   absl::StatusOr<Graph> End();
 
  private:

@@ -11,7 +11,7 @@
 
 namespace assay::runner {
 
-// A relaxed mode that one kernel leaves behind would let the next allocate during its capture.
+// If one kernel left the mode relaxed, the next kernel could allocate during its capture.
 class CaptureModeGuard {
  public:
   static absl::StatusOr<CaptureModeGuard> Enter(cudaStreamCaptureMode mode);
@@ -19,7 +19,8 @@ class CaptureModeGuard {
       : set_(other.set_), previous_(std::exchange(other.previous_, std::nullopt)) {}
   ~CaptureModeGuard();
 
-  // A fault of the kernel if the mode is not as this guard set it. Reading it also resets it.
+  // Returns a kernel fault if the mode is not as this guard set it. Reading the mode also resets
+  // it.
   absl::Status CheckLeak() const;
 
  private:

@@ -13,7 +13,7 @@ namespace assay::runner {
 // Adds the versions and the visible GPUs, without making a context. An error is worded for users.
 absl::Status DescribeGpus(wire::Hello& hello);
 
-// On the first visible GPU.
+// Opens the first visible GPU.
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice();
 
 }  // namespace assay::runner

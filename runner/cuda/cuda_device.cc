@@ -29,8 +29,8 @@ bool StaysUninitialized(const wire::Request& request, const wire::Span& buffer) 
          });
 }
 
-// All work runs in order on one stream. A second is only ever captured, so that a kernel which
-// keeps the stream of its first call is found out.
+// All work runs in order on one stream. Captures use a second stream, which exposes a kernel that
+// keeps using the stream of its first call.
 class CudaDevice final : public Device {
  public:
   absl::Status Open() {

@@ -20,7 +20,8 @@ absl::StatusOr<DeviceGuard> DeviceGuard::Enter(int device) {
 }
 
 DeviceGuard::~DeviceGuard() {
-  // Also when the number is the same: that puts back the primary context, had a kernel changed it.
+  // The device is set even if its number is unchanged. That restores the primary context, in case a
+  // kernel switched to another.
   if (previous_) NoteUnrestored(Check(cudaSetDevice(*previous_), "cannot restore the device"));
 }
 

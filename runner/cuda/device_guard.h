@@ -18,7 +18,7 @@ class DeviceGuard {
       : set_(other.set_), previous_(std::exchange(other.previous_, std::nullopt)) {}
   ~DeviceGuard();
 
-  // A fault of the kernel if the current device is not the one that this guard set.
+  // Returns a kernel fault if the current device is not the one that this guard set.
   absl::Status CheckLeak() const;
 
  private:

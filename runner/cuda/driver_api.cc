@@ -11,7 +11,7 @@ template <typename Function>
 absl::Status LookUp(const char* name, Function& function) {
   void* found = nullptr;
 #if CUDART_VERSION >= 12050
-  // As of CUDA 12.0, in which cuDeviceGetUuid gives a MIG instance's own UUID.
+  // Asks for the CUDA 12.0 versions, in which cuDeviceGetUuid gives a MIG instance's own UUID.
   const cudaError_t error =
       cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault);
 #else

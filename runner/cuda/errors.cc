@@ -6,11 +6,11 @@
 namespace assay::runner {
 namespace {
 
-// Those with numbers are missing from some toolkits' headers.
+// These errors are given by number because some toolkits' headers lack them.
 constexpr int kContained = 226, kTensorMemoryLeak = 721, kExternalDevice = 911;
 
-// A contained error comes from the hardware or from an access to another GPU, and a kernel sees no
-// other. So it is the host's too.
+// A "contained" error comes from the hardware or from an access to another GPU. A kernel sees only
+// one GPU, so that error is the host's fault too.
 bool IsHostsFault(cudaError_t error) {
   constexpr auto kErrors = std::to_array<int>(
       {// The GPU is full, broken or gone.

@@ -20,8 +20,9 @@ bool IsCaptureError(cudaError_t error);
 // For a call of the runner's own: an error is the service's fault.
 absl::Status Check(cudaError_t error, std::string_view what);
 
-// For a call that reports on the kernel's work: an error is the kernel's `fault`, unless it is
-// about the GPU or the driver. One that ruins the context is always a fault on the device.
+// For a call that reports on the kernel's work. An error is blamed on the kernel as `fault`, unless
+// it is about the GPU or the driver. An error that ruins the context is always reported as a device
+// fault, whatever `fault` is.
 absl::Status Blame(cudaError_t error, Fault fault, std::string_view what);
 
 // The same for an error during a capture.

@@ -7,7 +7,8 @@
 namespace assay::runner {
 namespace {
 
-// Address space only. It is wide enough for an index that overflowed 32 bits.
+// A fence takes address space but no memory. It is wide enough to catch an index that overflowed 32
+// bits.
 constexpr size_t kFenceBytes = size_t{16} << 30;
 
 }  // namespace

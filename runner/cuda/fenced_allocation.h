@@ -22,7 +22,7 @@ class FencedAllocation {
   // The GPU must be idle: unlike cudaFree, unmapping does not wait for it.
   ~FencedAllocation();
 
-  // From fence to fence.
+  // All of the memory between the fences, which may be more than was asked for.
   std::span<std::byte> memory() const { return {reinterpret_cast<std::byte*>(mapped_), bytes_}; }
 
  private:

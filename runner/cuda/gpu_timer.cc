@@ -21,7 +21,8 @@ absl::StatusOr<GpuTimer> GpuTimer::Create(cudaStream_t stream) {
 }
 
 absl::StatusOr<double> GpuTimer::TimeKernel(absl::FunctionRef<absl::Status()> enqueue) {
-  // While the GPU is busy with this, the host gets ahead, so launch latency is mostly not timed.
+  // While the GPU flushes its L2 cache, the host enqueues the kernel, so launch latency is mostly
+  // not timed.
   ASSAY_ASSIGN_OR_RETURN(std::byte* const evictor, evictor_.Reserve(2 * l2_bytes_));
   ASSAY_RETURN_IF_ERROR(
       Check(cudaMemsetAsync(evictor, 0, 2 * l2_bytes_, stream_), "cannot flush the L2 cache"));

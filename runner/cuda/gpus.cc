@@ -23,7 +23,8 @@ std::string UuidText(std::string text, const CUuuid& uuid) {
   return text;
 }
 
-// As CUDA_VISIBLE_DEVICES takes it. The card's own UUID would not pick one MIG instance.
+// Returns the UUID in the form that CUDA_VISIBLE_DEVICES takes. A MIG instance needs its own UUID,
+// because the card's would not select it.
 absl::StatusOr<std::string> UuidOf(int device, const cudaDeviceProp& properties) {
   if (std::strstr(properties.name, " MIG ") == nullptr) return UuidText("GPU", properties.uuid);
   ASSAY_ASSIGN_OR_RETURN(const DriverApi* driver, DriverApi::Get());

@@ -15,8 +15,9 @@ namespace {
 constexpr uint8_t kTripwireByte = 0x5c;
 constexpr char kUseTheStream[] = "enqueue all of it on the `call->stream` of the present call";
 
-// Captured work does not run, so a change to these during a capture is work that escaped it. Both
-// ends of a large span are enough to name the cause; the replay's values expose the rest.
+// Returns the spans to watch during a capture. Captured work does not run, so any change to them
+// comes from work that escaped. Only the ends of a large span are watched: that is enough to name
+// the cause, and the replay's values expose the rest.
 std::vector<std::span<std::byte>> Tripwires(const Device& device, const Kernel& kernel,
                                             const wire::Launch& replay) {
   constexpr size_t kEndBytes = 64 << 10;

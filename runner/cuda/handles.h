@@ -29,8 +29,8 @@ using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
 using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 using PinnedPages = Owned<void*, cudaHostUnregister>;
 
-// A kernel gets a blocking stream. Only beside such a one does CUDA refuse work on the default
-// stream during a capture; beside a non-blocking one that work runs uncaptured, with no error.
+// A kernel gets a blocking stream. While a blocking stream is captured, CUDA refuses work on the
+// default stream. With a non-blocking stream, that work would run uncaptured and give no error.
 inline absl::StatusOr<Stream> MakeStream(unsigned flags = cudaStreamDefault) {
   cudaStream_t stream = nullptr;
   ASSAY_RETURN_IF_ERROR(Check(cudaStreamCreateWithFlags(&stream, flags), "cannot make a stream"));

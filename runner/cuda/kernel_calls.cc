@@ -16,7 +16,7 @@ struct EntryResult {
 
 // A bad launch is known only to the library's own copy of the CUDA runtime.
 EntryResult CallEntry(Kernel& kernel) {
-  kernel.TakeCudaError();  // Not this call's.
+  kernel.TakeCudaError();  // Discards any error left from before this call.
   const absl::Status status = kernel.Call(StreamGuard::Current());
   return {status, static_cast<cudaError_t>(kernel.TakeCudaError())};
 }
@@ -62,7 +62,7 @@ absl::StatusOr<Graph> CaptureKernel(Kernel& kernel, cudaStream_t stream) {
 absl::Status AwaitKernel(const absl::Status& enqueued) {
   const cudaError_t error = cudaDeviceSynchronize();
   if (IsCaptureError(error)) {
-    // The runner has no handle to end it with.
+    // The runner has no handle on that stream, so it cannot end the capture and must retire.
     NoteUnrestored(Check(error, "cannot wait for the GPU"));
     return KernelFault(Fault::kLeakedState,
                        "the kernel left a capture open on a stream of its own");

@@ -11,7 +11,8 @@
 
 namespace assay::runner {
 
-// Runs `code` with the first GPU and `stream` current. A leak outranks the error that it returns.
+// Runs `code` with the first GPU and `stream` current. If `code` leaks state, that is reported
+// instead of any error that it returns.
 absl::Status UnderGuards(cudaStream_t stream, absl::FunctionRef<absl::Status()> code);
 
 // Has the kernel enqueue its work on `stream`.
@@ -20,8 +21,8 @@ absl::Status EnqueueKernel(Kernel& kernel, cudaStream_t stream);
 // Has the kernel enqueue its work on `stream` while that is captured.
 absl::StatusOr<Graph> CaptureKernel(Kernel& kernel, cudaStream_t stream);
 
-// Waits for the whole GPU, since a kernel may have put work on any stream. An error in that work
-// outranks `enqueued`, which it may have caused.
+// Waits for the whole GPU, since a kernel may have put work on any stream. An error in that work is
+// returned instead of the error in `enqueued`, which it may have caused.
 absl::Status AwaitKernel(const absl::Status& enqueued);
 
 }  // namespace assay::runner

@@ -15,7 +15,7 @@ constexpr int64_t kLeastPinnedBytes = 1 << 20;
 // Whole pages, as [begin, end).
 using PageRange = std::pair<int64_t, int64_t>;
 
-// Disjoint, since CUDA refuses to pin a page twice, or to copy a span that is pinned in part.
+// The ranges are disjoint, since CUDA refuses to pin a page twice or to copy a partly pinned span.
 std::vector<PageRange> TransferredPages(const wire::Request& request) {
   std::vector<PageRange> ranges;
   const auto add = [&, page = PageBytes()](int64_t offset, int64_t bytes) {
@@ -43,7 +43,7 @@ std::vector<PinnedPages> PinTransfers(const wire::Request& request, std::byte* a
   std::vector<PinnedPages> pinned;
   for (const auto& [begin, end] : TransferredPages(request)) {
     if (end - begin < kLeastPinnedBytes) continue;
-    // An error that is about more than pinning shows again in the first copy.
+    // A failure to pin is ignored. If its cause is serious, the first copy reports it.
     if (cudaHostRegister(arena + begin, end - begin, cudaHostRegisterDefault) != cudaSuccess) break;
     pinned.emplace_back(arena + begin);
   }

@@ -1,4 +1,4 @@
-// Sets the stream that this thread's work goes to for a scope.
+// Sets, for a scope, the stream that this thread's work goes to.
 #ifndef ASSAY_RUNNER_CUDA_STREAM_GUARD_H_
 #define ASSAY_RUNNER_CUDA_STREAM_GUARD_H_
 
@@ -23,7 +23,7 @@ class StreamGuard {
   // The innermost guard's stream; null outside any.
   static cudaStream_t Current();
 
-  // A fault of the kernel if the stream is capturing, or is no longer usable.
+  // Returns a kernel fault if the stream is capturing, or is no longer usable.
   absl::Status CheckLeak() const;
 
  private:

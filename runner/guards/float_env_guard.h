@@ -20,7 +20,8 @@ class FloatEnvGuard {
       : set_(other.set_), previous_(std::exchange(other.previous_, std::nullopt)) {}
   ~FloatEnvGuard();
 
-  // A fault of `culprit`, such as "the kernel", if the environment is not as this guard set it.
+  // Returns a kernel fault if the environment is not as this guard set it. The message blames
+  // `culprit`, such as "the kernel".
   absl::Status CheckLeak(std::string_view culprit) const;
 
  private:

@@ -10,7 +10,8 @@ absl::StatusOr<int64_t> FirstOtherThan(uint8_t byte, std::span<const std::byte> 
   if (span.empty()) return 0;
   std::vector<uint8_t> copy(span.size());
   ASSAY_RETURN_IF_ERROR(memory.CopyOut(copy.data(), span.data(), std::ssize(span)));
-  // Comparing with itself one byte on is as quick as memcmp, and nearly always settles it.
+  // Comparing the copy with itself shifted by one byte is as quick as memcmp, and settles the usual
+  // case, in which nothing changed.
   if (copy[0] == byte && std::equal(copy.begin() + 1, copy.end(), copy.begin())) {
     return std::ssize(copy);
   }

@@ -1,4 +1,4 @@
-// Sets the RNG state that kernels read for a scope.
+// Sets, for a scope, the RNG state that kernels read.
 #ifndef ASSAY_RUNNER_GUARDS_RNG_GUARD_H_
 #define ASSAY_RUNNER_GUARDS_RNG_GUARD_H_
 
@@ -15,7 +15,7 @@ namespace assay::runner {
 struct RngCell {
   Memory& memory;
   std::byte* address;
-  // What the innermost guard wrote, which spares reading the device to learn what to put back.
+  // The state that the innermost guard wrote. A new guard can save it without reading the device.
   AssayRng state = {};
 };
 
@@ -26,7 +26,7 @@ class RngGuard {
       : cell_(std::exchange(other.cell_, nullptr)), set_(other.set_), previous_(other.previous_) {}
   ~RngGuard();
 
-  // A fault of the kernel if the state is not as this guard set it.
+  // Returns a kernel fault if the state is not as this guard set it.
   absl::Status CheckLeak() const;
 
  private:

@@ -6,7 +6,8 @@
 
 namespace assay::simd {
 
-// The processor's own prefetcher stops at the end of each page. The next need not be mapped.
+// The processor's own prefetcher stops at the end of each page. Prefetching an unmapped page is
+// safe.
 [[gnu::always_inline]] inline void PrefetchNextPage(const void* address) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not go past the end of its array.
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + 4096));

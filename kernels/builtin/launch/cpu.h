@@ -20,7 +20,7 @@ template <typename Loop>
   loop();
 }
 
-// Few hosts lack AVX2, so this copy is compiled to be small, which is quicker.
+// Few hosts lack AVX2, so this copy is optimized for size, which compiles faster.
 template <typename Loop>
 [[gnu::cold, gnu::flatten]] void RunWithoutAvx2(const Loop& loop) {
   loop();

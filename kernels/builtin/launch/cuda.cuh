@@ -58,7 +58,7 @@ class Team {
       __syncthreads();
     }
     const Value total = parts[0];
-    __syncthreads();  // All must have read it before the next row's reduction writes it.
+    __syncthreads();  // Every thread must read the total before the next reduction overwrites it.
     return total;
   }
 };
