@@ -39,7 +39,7 @@ class Section {
   CLI::Option* Switch(const char* name, bool& target, const char* help) {
     return command_.add_flag(name, target, std::string(help))->group(heading_);
   }
-  // The last one counts, so that a wrapper's default can be overridden.
+  // If a flag is given twice, the last value counts, so that a wrapper's default can be overridden.
   template <typename T>
   CLI::Option* One(const char* name, T& target, const char* value, const char* help) {
     return command_.add_option(name, target, help)->type_name(value)->group(heading_)->take_last();

@@ -10,7 +10,7 @@ namespace assay::client {
 // Parses the arguments, runs the command and reports any error.
 int Main(int argc, char** argv);
 
-// Also `bench`.
+// Implements both `run` and `bench`.
 absl::StatusOr<int> RunCommand(const Flags& flags);
 absl::StatusOr<int> SubmitCommand(const Flags& flags);
 absl::StatusOr<int> WaitCommand(const Flags& flags);

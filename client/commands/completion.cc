@@ -14,7 +14,7 @@ bool TakesPath(const FlagSyntax& flag) {
   return flag.value == "FILE" || flag.value == "DIR" || flag.value == "PATH";
 }
 
-// With spaces between them; empty unless the flag takes one of a few words.
+// Returns the words that the flag accepts, separated by spaces, or "" if it has no such list.
 std::string Choices(const FlagSyntax& flag) {
   if (flag.value.find('|') == std::string::npos) return "";
   return absl::StrReplaceAll(flag.value, {{"|", " "}});

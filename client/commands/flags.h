@@ -11,7 +11,7 @@ namespace assay::client {
 
 using Words = std::vector<std::string>;
 
-// Flags alone: `Hosts` falls back on the ASSAY_* variables.
+// Holds only what the flags said. `Hosts` falls back on the ASSAY_* variables.
 struct ServerFlags {
   Words addresses;
   std::string token_file;

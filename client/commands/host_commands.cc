@@ -46,7 +46,7 @@ std::string HostText(const v1::Host& host) {
          Prefixed("  ", limits.Text());
 }
 
-// The daemon's own metrics, none of whose label values needs escaping.
+// Parses the daemon's own metrics. Their label values never need escaping.
 class Samples {
  public:
   explicit Samples(const std::string& text) : lines_(absl::StrSplit(text, '\n')) {}

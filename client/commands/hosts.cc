@@ -106,7 +106,8 @@ absl::StatusOr<Hosts> Hosts::Named(const ServerFlags& flags) {
 
 absl::StatusOr<std::vector<Connection*>> Hosts::Connect() {
   if (connections_.empty()) {
-    // Opening overlaps the daemon's start. With no timeouts: nobody would restart it.
+    // The connection is opened while the daemon starts. It has no retry timeouts, because nobody
+    // would restart a private daemon.
     ASSAY_ASSIGN_OR_RETURN(auto connection, Connection::Open(daemon_->endpoint(), {}));
     ASSAY_RETURN_IF_ERROR(daemon_->AwaitReady());
     connections_.push_back(std::move(connection));

@@ -38,7 +38,7 @@ class Hosts {
   // What a private daemon has printed.
   std::string Log() const { return is_private() ? daemon_->Log() : ""; }
 
-  // What another command needs in order to reach `host`, each flag with a space before it.
+  // The flags that another command needs in order to reach `host`, each with a space before it.
   std::string FlagsFor(const Connection& host) const;
 
  private:

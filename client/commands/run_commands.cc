@@ -41,7 +41,7 @@ absl::Status KeepOnlyFailures(const Hosts::FoundJob& found, v1::RunOptions& opti
     for (const v1::CaseResult& result : results) {
       if (CountsAsFailed(result.verdict()) || result.verdict() == v1::VERDICT_ERROR) {
         options.add_only_cases(result.name());
-        // Without these it would pass.
+        // A poisoned test would pass without the tests that poisoned it.
         options.mutable_only_cases()->MergeFrom(result.poisoned_by());
       }
     }
@@ -51,7 +51,7 @@ absl::Status KeepOnlyFailures(const Hosts::FoundJob& found, v1::RunOptions& opti
 }  // namespace
 
 absl::StatusOr<int> RunCommand(const Flags& flags) {
-  // A bad suite outranks a missing daemon.
+  // An error here is held back, so that a bad suite is reported before a missing daemon.
   absl::StatusOr<Hosts> hosts = Hosts::NamedOrPrivate(flags.server);
   Dispatch dispatch{.hosts = {}, .each_host = flags.server.each_host};
   ASSAY_ASSIGN_OR_RETURN(dispatch.spec, MakeSpec(flags, dispatch.uploads));

@@ -118,7 +118,7 @@ absl::Status AddLocalParts(const Flags& flags, v1::JobSpec& spec, Uploads& uploa
     return InvalidArgument("--sanitize would time the sanitizer. Use it with `assay run`");
   }
   if (!flags.bench.against.empty()) {
-    // A define such as -D FAST is how one file becomes two kernels, so only the first gets those.
+    // The other kernel gets no defines, so that `-D FAST` can make two kernels of one file.
     KernelFlags other = flags.target.kernel;
     other.files = flags.bench.against;
     other.defines.clear();

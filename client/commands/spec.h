@@ -9,7 +9,7 @@ namespace assay::client {
 
 v1::RunOptions::Dumps DumpsWanted(const ReportFlags& flags);
 
-// All but the suite of `--builtin`, which needs a host's list of operators.
+// Makes the whole spec except the suite of `--builtin`, which needs a host's list of operators.
 absl::StatusOr<v1::JobSpec> MakeSpec(const Flags& flags, Uploads& uploads);
 absl::Status AddBuiltinSuite(Hosts& hosts, v1::JobSpec& spec);
 

@@ -32,7 +32,7 @@ std::shared_ptr<grpc::Channel> MakeChannel(const Endpoint& endpoint,
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   // Debian's Abseil is built to check every lock for deadlocks, and gRPC takes many.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  // Never undone: shutting gRPC down takes longer than a small run does.
+  // gRPC is never shut down, because that takes longer than a small run does.
   grpc_init();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
@@ -55,8 +55,8 @@ std::shared_ptr<grpc::Channel> MakeChannel(const Endpoint& endpoint,
   return grpc::CreateCustomChannel(endpoint.target, credentials, arguments);
 }
 
-// Closing the last channel waits some 4 ms for gRPC's threads, just before the process exits
-// anyway.
+// Keeps the first channel open until exit. Closing the last channel would wait about 4 ms for
+// gRPC's threads, just before the process exits anyway.
 void KeepUntilExit(const std::shared_ptr<grpc::Channel>& channel) {
   [[maybe_unused]] static const auto* const volatile first = new std::shared_ptr(channel);
 }
@@ -174,7 +174,7 @@ class Connection::Caller {
     return absl::IsUnavailable(status) ? status : WithContext(status, "cannot upload " + path);
   }
 
-  // Ends with the job, or after `enough` results.
+  // Returns when the job ends, or after `enough` results.
   absl::Status Watch(const std::string& id, int64_t enough,
                      absl::FunctionRef<void(Results&, const v1::Job*)> on_update) {
     v1::WatchJobRequest request;
@@ -199,7 +199,7 @@ class Connection::Caller {
   }
 
  private:
-  // gRPC gets on with reconnecting only while a thread waits in it, or else every 5 seconds.
+  // Waits inside gRPC, which otherwise works on reconnecting only every 5 seconds.
   void Pause(Seconds pause) {
     const auto end = std::chrono::system_clock::now() +
                      std::chrono::duration_cast<std::chrono::milliseconds>(pause);

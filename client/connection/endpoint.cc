@@ -70,7 +70,7 @@ absl::StatusOr<std::vector<Endpoint>> ResolveOne(const std::string& address) {
   if (address.starts_with("unix:")) return std::vector<Endpoint>{{address, address, "", true}};
   ASSAY_ASSIGN_OR_RETURN(const HostAndPort parts, SplitAddress(address));
   const Lookup found = LookUp(parts.host);
-  // A host's addresses in the two families are one daemon, not two.
+  // A host's IPv4 and IPv6 addresses lead to one daemon, so only one family is used.
   const bool ipv4 = !found.ipv4.empty();
   const std::set<std::string>& numbers = ipv4 ? found.ipv4 : found.ipv6;
   const bool named = !numbers.contains(parts.host);
@@ -91,7 +91,7 @@ absl::StatusOr<std::vector<Endpoint>> ResolveOne(const std::string& address) {
 
 }  // namespace
 
-// By gRPC's own rule, so that a name is treated alike whether it has one address or several.
+// Follows gRPC's own rule, so that a name is treated alike whether it has one address or several.
 bool IsExemptFromProxy(const Endpoint& endpoint) {
   const char* list = std::getenv("no_grpc_proxy");
   if (list == nullptr) list = std::getenv("no_proxy");

@@ -20,7 +20,8 @@ struct Endpoint {
   bool local = false;
 };
 
-// Whether `no_proxy` covers the name that an endpoint was resolved from. gRPC sees only its number.
+// Whether `no_proxy` covers the name that an endpoint was resolved from. gRPC cannot tell, because
+// it sees only the numeric address.
 bool IsExemptFromProxy(const Endpoint& endpoint);
 
 // Takes "unix:PATH", "HOST" and "HOST:PORT". A name with several addresses is several daemons.

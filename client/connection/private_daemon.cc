@@ -117,7 +117,7 @@ PrivateDaemon::~PrivateDaemon() {
     if (std::chrono::steady_clock::now() > deadline) return;
     std::this_thread::sleep_for(500us);
   }
-  // A daemon that never started, or that crashed, has not done this.
+  // The daemon removes its own folder, unless it never started or it crashed.
   std::error_code ignored;
   if (!folder_.empty()) fs::remove_all(folder_, ignored);
 }

@@ -72,7 +72,7 @@ void Baseline::Judge(v1::CaseResult& result) const {
   result.set_verdict(v1::VERDICT_FAILED);
   result.set_reason(check.message());
   result.mutable_checks()->SwapElements(0, result.checks_size() - 1);
-  // That command only checks the kernel, and so would pass.
+  // The replay command has no baseline to compare with, so it would pass.
   result.clear_replay();
 }
 

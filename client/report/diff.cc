@@ -17,7 +17,7 @@ namespace {
 
 using Cases = std::map<std::string_view, const v1::CaseResult*>;
 
-// Where several hosts ran a case, any failure stands for them all.
+// If several hosts ran a case, it counts as failed if it failed on any of them.
 Cases CasesByName(const v1::Report& report) {
   Cases cases;
   for (const v1::CaseResult& result : report.results()) {

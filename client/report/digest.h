@@ -15,9 +15,10 @@ namespace assay::client {
 // Cases of one test that failed, or ended in error, for one cause.
 struct FailureGroup {
   int64_t count = 0;
-  // The most useful to look at: shrunk if any is, then small.
+  // The most useful case to look at: one that was shrunk if there is one, and otherwise a small
+  // one.
   v1::CaseResult example;
-  // The first few.
+  // The names of the first few cases.
   std::vector<std::string> names;
   SharedTraits traits;
 };
@@ -31,7 +32,7 @@ struct TestDigest {
 // A reason or a warning, and how many cases gave it.
 struct Remark {
   int64_t count = 0;
-  // From the first of them.
+  // These two come from the first case that gave it.
   std::string text;
   std::string test;
 };

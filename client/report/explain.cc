@@ -101,7 +101,8 @@ std::string CheckText(const v1::Check& check) {
          Prefixed("  ", StatisticsText(check)) + Prefixed("  ", HistogramText(check.histogram()));
 }
 
-// Of a sanitizer's stack trace. These would crowd out the kernel's own.
+// Whether a line of a sanitizer's stack trace is in the runner. Such frames would crowd out the
+// kernel's own.
 bool IsRunnersFrame(const std::string& line) {
   return line.starts_with("    #") &&
          (absl::StrContains(line, "/assay-runner+0x") || absl::StrContains(line, " __libc_start_"));

@@ -58,7 +58,7 @@ class HtmlWriter : public Report {
         ExitStatus(run), JsonString(SecondsText(run.seconds)), ToJson(run.counts),
         JsonList(problems), JobsJson(run), CellsJson(), GroupsJson(), RemarksJson(),
         JsonList(cases_));
-    // With no "<" in it, no text can end the script element that holds it.
+    // Every "<" in the data is escaped, so that no text can end the script element that holds it.
     file_.Write(absl::StrReplaceAll(kPageHtml,
                                     {{"@STYLE@", kPageCss},
                                      {"@SCRIPT@", kPageJs},

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-// A result to a line, so that grep and diff work on the file.
+// Writes one result on each line, so that grep and diff work on the file.
 class JsonWriter : public Report {
  public:
   explicit JsonWriter(std::string path) : file_(std::move(path)) {

@@ -116,7 +116,8 @@ class JUnitWriter : public Report {
     void operator()(FILE* file) const { std::fclose(file); }
   };
 
-  // Where there is no room for it, the text stays in memory.
+  // Moves a suite's latest text to the temporary file. If the disk is full, the text stays in
+  // memory.
   void Spill(Suite& suite) {
     if (spill_ == nullptr || spill_full_) return;
     spill_full_ = !WriteAll(fileno(spill_.get()), suite.latest).ok();

@@ -30,7 +30,7 @@ class OutputFile {
   absl::Status status_;
 };
 
-// None keeps all the results in memory.
+// No report may keep all the results in memory.
 class Report {
  public:
   virtual ~Report() = default;

@@ -18,7 +18,7 @@ inline constexpr int kExitNothingRan = 5;
 inline constexpr int kExitCancelled = 130;
 
 struct Progress {
-  // That of the job that is furthest on. Unspecified until one has been submitted.
+  // The state of the job that is furthest on. It is unspecified until a job has been submitted.
   v1::JobState state = v1::JOB_STATE_UNSPECIFIED;
   int queue_position = 0;
   int64_t done = 0;
@@ -35,7 +35,7 @@ struct RunResults {
   bool cancelled = false;
   double seconds = 0;
 
-  // Passes over OK, repeats, and all but the first few.
+  // Ignores an OK status, a repeat, and any problem after the first few.
   void AddProblem(const absl::Status& status);
 };
 

@@ -21,7 +21,8 @@ void Print(std::string_view text);
 // "assay: MESSAGE", to standard error.
 void PrintNotice(std::string_view message);
 
-// A bar on a terminal. Elsewhere a plain line, when the wait changes and every so often.
+// Draws a bar on a terminal. Elsewhere it prints a plain line when the place in the queue changes,
+// and every 10 s.
 void ShowProgress(const Progress& progress);
 // Takes the bar away, and flushes standard output.
 void EndProgress();

@@ -17,7 +17,8 @@ namespace {
 constexpr size_t kMostValues = 4;
 constexpr size_t kMostConditions = 4;
 constexpr size_t kEnoughShapes = 256;
-// How likely a condition on shapes or attributes may be to hold for all the failures by chance.
+// A condition on shapes or attributes is named only if its chance of holding for all the failures
+// by accident is at most this.
 constexpr double kMostChance = 0.02;
 
 // Facets that every test runs in all combinations, in the order in which a sentence names them.
@@ -34,13 +35,13 @@ constexpr std::array<Axis, 5> kAxes = {{{"#host", "only on {}"},
 // The words of a variant's name that say what its values are like, such as "large_mean".
 constexpr std::string_view kValuesFacet = "#values";
 
-// Of the first input, or of the first output if there is no input.
+// The sizes of the first input, or of the first output if there is no input.
 struct Sizes {
   int64_t rank = 0;
   int64_t last = 1;
   int64_t rows = 1;
   int64_t elements = 1;
-  // Of any of them.
+  // These two consider every input.
   bool has_scalar = false;
   bool shapes_differ = false;
 };
@@ -54,7 +55,7 @@ struct Fact {
 constexpr uint64_t kEmptyFact = 1;
 constexpr size_t kSpecialFacts = 2;
 
-// Of two facts that explain as much, the earlier is named.
+// If two facts explain as much as each other, the earlier one is named.
 std::vector<Fact> MakeFacts() {
   std::vector<Fact> facts = {
       {"a tensor is empty", [](const Sizes& s) { return s.elements == 0; }},

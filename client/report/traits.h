@@ -15,7 +15,7 @@ namespace assay::client {
 struct Traits {
   // A bit for each fact about the shapes, such as an odd last axis.
   uint64_t facts = 0;
-  // Such as {"dtype": "float16"}, and each attribute.
+  // Such as {"#dtype": "float16"}. Each attribute has an entry too, under its own name.
   std::map<std::string, std::string> facets;
 
   bool operator<(const Traits& other) const {

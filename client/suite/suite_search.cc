@@ -13,8 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Judged from the start of the file: a report may be huge, and a suite with a syntax error further
-// on must be refused, not passed over. GoogleTest's reports have "tests" too, but as a number.
+// Reads only the start of the file: a report may be huge, and a suite with a syntax error further
+// on must be refused, not ignored. GoogleTest's reports have "tests" too, but as a number.
 absl::StatusOr<bool> IsJsonSuite(const fs::path& path) {
   using Json = nlohmann::json;
   ASSAY_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));

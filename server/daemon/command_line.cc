@@ -16,7 +16,7 @@ constexpr char kHelpFooter[] = R"(Examples:
 A token file has lines "OWNER TOKEN" or "OWNER TOKEN admin"; ASSAYD_TOKENS may hold them too.
 A config file has lines such as: max_case_bytes = "4GiB")";
 
-// With its bounds far enough from int64's that sums and changes of unit cannot overflow.
+// These bounds are far enough below int64's that sums and changes of unit cannot overflow.
 constexpr int64_t kGreatestSize = int64_t{1} << 56;
 constexpr int64_t kGreatestCount = 4'000'000'000;
 
@@ -25,7 +25,7 @@ std::string Hyphenated(std::string name) {
   return name;
 }
 
-// Takes a key as its flag spells it, or as a refusal does.
+// Accepts a key with hyphens, as in its flag, or with underscores, as in a refusal.
 class ConfigFormat final : public CLI::ConfigTOML {
  public:
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {

@@ -17,7 +17,7 @@ int Refuse(const absl::Status& status, int exit_status) {
   return exit_status;
 }
 
-// Each connection and each runner takes some, and the usual soft limit is 1,024.
+// Each connection and each runner takes descriptors, and the usual soft limit is only 1,024.
 void AllowMoreDescriptors() {
   rlimit limit = {};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;

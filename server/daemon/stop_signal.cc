@@ -18,7 +18,8 @@ void NoteSignal(int /*signal*/) {
   errno = saved;
 }
 
-// Children would inherit SIG_IGN or a blocked mask, but not a handler.
+// Signals are ignored through an empty handler, because children would inherit SIG_IGN or a blocked
+// mask.
 void DropSignal(int /*signal*/) {}
 
 void HandleSignal(int signal, void (*handler)(int)) {
@@ -36,7 +37,7 @@ absl::StatusOr<StopSignal> StopSignal::Install(bool is_private) {
   signal_pipe = ends[1];
   HandleSignal(SIGTERM, NoteSignal);
   HandleSignal(SIGINT, is_private ? DropSignal : NoteSignal);
-  // Operators send SIGHUP to reload, which happens anyway.
+  // People send SIGHUP to make a daemon reload its files, which this one does by itself.
   for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ}) HandleSignal(signal, DropSignal);
   return StopSignal(Fd(ends[0]), is_private);
 }

@@ -23,22 +23,22 @@ struct ProcessOrder {
   std::span<const std::string> tests;
   // Null on the CPU.
   const host::GpuAccess* gpu;
-  // For each test.
+  // The time allowed for each test.
   Seconds timeout;
   // Tests keep their relative order under one seed, whichever of them are picked.
   std::optional<uint64_t> shuffle_seed;
-  // Under compute-sanitizer.
+  // Whether to run the program under compute-sanitizer's memcheck.
   bool memcheck;
-  // Asked as one test follows another. Saying yes ends the process there.
+  // Called between two tests. If it returns true, the process is ended there.
   std::function<bool()> enough;
 };
 
-// One uploaded program, ready to start. Safe to use from several threads.
+// One uploaded program, ready to be spawned. Safe to use from several threads.
 class Program {
  public:
   virtual ~Program() = default;
 
-  // For the job, such as on an argument that is not passed on.
+  // Notes for the job, such as that an argument is not passed on.
   virtual std::vector<std::string> Notes(bool sanitize, DeviceId device) const = 0;
   // Its tests, in its own order. INVALID_ARGUMENT says why it cannot start.
   virtual absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
@@ -48,16 +48,17 @@ class Program {
   // How long the names of one process's tests may be together.
   virtual size_t most_name_bytes() const = 0;
 
-  // Passes on outcomes in the order in which the tests ran. If it passes on none, the program died
-  // without saying in which of several tests. Any error but CANCELLED is the service's fault.
+  // Gives `sink` the outcomes in the order in which the tests ran. If there are none, the program
+  // died without showing which of several tests was running. Any error but CANCELLED is the
+  // service's fault.
   virtual absl::Status Run(const ProcessOrder& order, const OutcomeSink& sink,
                            const std::stop_token& stop) const = 0;
 };
 
 struct Adapter {
-  // The tests that are its own.
+  // The kind of test that this adapter runs.
   v1::Test::KindCase kind;
-  // Quick, with the errors of `SubmitJob`. Each starts with the field's name.
+  // Must be quick. Its errors are those of `SubmitJob`, and each starts with the field's name.
   absl::Status (*validate)(const v1::Test& test, Files& files);
   // For a valid test, which must outlive the program.
   absl::StatusOr<std::unique_ptr<Program>> (*stage)(const v1::Test& test, Files& files,

@@ -34,7 +34,7 @@ class BatchRun {
       } else if (status.ok()) {
         at_once /= 2;
       } else if (++progress_.faults > 1) {
-        // Which test was running is known only if it is the only one.
+        // A fault can be pinned on a test only if that test ran alone.
         at_once = 1;
         if (some.size() > 1) continue;
         EmitError(some[0], status);
@@ -51,12 +51,13 @@ class BatchRun {
     return yielded_;
   }
 
-  // Each turn runs a process, so that the batch always gets further.
+  // A turn never yields before it has run one process, so that the batch always makes progress.
   bool Yields() { return ran_a_process_ && YieldsSince(start_); }
 
   absl::Status RunProcess(std::span<const std::string> tests) {
     ran_a_process_ = true;
-    // The first test may pay for a CUDA context. If that counted, a turn could be one trivial test.
+    // The turn is timed from the end of the first test, which may pay for a CUDA context. Otherwise
+    // a turn could be a single trivial test.
     Clock::time_point warm;
     const auto sink = [&](const TestOutcome& outcome) {
       if (progress_.ran.empty()) warm = Clock::now();
@@ -87,7 +88,7 @@ class BatchRun {
   }
 
   // Whether `test` fails in a new process that runs `earlier` first. After a yield, the search
-  // starts over and is led back to where it was by its findings.
+  // starts over, and the recorded findings answer its first calls without a process.
   absl::StatusOr<bool> FailsAfter(std::span<const std::string> earlier, const std::string& test) {
     std::vector<bool>& findings = progress_.findings;
     if (reruns_ < findings.size()) return bool{findings[reruns_++]};
@@ -110,7 +111,7 @@ class BatchRun {
 
   // The fewest of `earlier` that were found to make `test` fail; none if it is flaky.
   absl::StatusOr<Tests> FindPoison(std::span<const std::string> earlier, const std::string& test) {
-    // One leak often has many victims.
+    // One leak often fails many tests, so the last source that was found is tried first.
     if (std::ranges::count(earlier, progress_.last_source) > 0) {
       ASSAY_ASSIGN_OR_RETURN(const bool fails, FailsAfter({&progress_.last_source, 1}, test));
       if (fails) return Tests{progress_.last_source};
@@ -118,7 +119,8 @@ class BatchRun {
     if (earlier.empty()) return Tests{};
     ASSAY_ASSIGN_OR_RETURN(const bool fails_again, FailsAfter(earlier, test));
     if (!fails_again) return Tests{};
-    // The shortest run of first tests after which it fails ends with the source.
+    // Bisects for the shortest prefix of `earlier` that makes the test fail. Its last test is the
+    // source.
     size_t harmless = 0;
     while (earlier.size() - harmless > 1) {
       const size_t middle = (harmless + earlier.size()) / 2;
@@ -128,7 +130,8 @@ class BatchRun {
     }
     ASSAY_ASSIGN_OR_RETURN(const bool suffices, FailsAfter(earlier.last(1), test));
     if (suffices) earlier = earlier.last(1);
-    // A flaky test would lead to some source too, so the finding must hold up again and again.
+    // Bisecting a flaky test would also find some source, so the finding must hold three more
+    // times.
     for (int round = 0; round < 3; ++round) {
       ASSAY_ASSIGN_OR_RETURN(const bool fails_after, FailsAfter(earlier, test));
       ASSAY_ASSIGN_OR_RETURN(const bool fails_alone, FailsAfter({}, test));
@@ -159,8 +162,8 @@ class BatchRun {
     return absl::OkStatus();
   }
 
-  // False if it yielded first. A failure stands even if the job is stopped before its cause is
-  // found.
+  // Returns false if it yielded before it was done. A failure is reported even if the job is
+  // stopped before its cause is found.
   bool ExplainFailures() {
     std::vector<TestVerdict>& failures = progress_.failures;
     for (; !failures.empty(); failures.erase(failures.begin())) {
@@ -185,7 +188,7 @@ class BatchRun {
   const Clock::time_point start_ = Clock::now();
   bool ran_a_process_ = false;
   bool yielded_ = false;
-  // Of the test that is being explained.
+  // How often the test that is being explained has been run again.
   size_t reruns_ = 0;
 };
 

@@ -13,7 +13,7 @@ namespace assay::program_tests {
 
 struct TestVerdict {
   std::string test;
-  // Only what running it found out.
+  // Holds only what the run found, not the fields that name the case.
   v1::CaseResult result = {};
   // The earlier tests that it takes to make it fail.
   std::vector<std::string> poisoned_by = {};
@@ -27,7 +27,7 @@ struct BatchProgress {
   // explained.
   std::vector<std::string> ran;
   std::vector<TestVerdict> failures;
-  // Whether the first of those failed, each time that it was run again.
+  // For each time that the first of `failures` was run again, whether it failed.
   std::vector<bool> findings;
   std::string last_source;
   size_t tests_at_once = SIZE_MAX;
@@ -42,7 +42,8 @@ struct BatchTurn {
   bool fail_fast = false;
 };
 
-// `tests` are those with no verdict. Some are left so if it yields, or if a stop is requested.
+// `tests` are those with no verdict yet. Some stay without one if the batch yields or a stop is
+// requested.
 void RunBatch(ProgramDriver& driver, std::vector<std::string> tests, BatchProgress& progress,
               const BatchTurn& turn);
 

@@ -15,7 +15,8 @@ inline constexpr size_t kMostAssertions = 20;
 inline constexpr size_t kMostAssertionBytes = 2048;
 
 struct TestOutcome {
-  // The last has passed, but the sanitizer that the job asked for did not follow it.
+  // kUnchecked means that the test passed, but the sanitizer that the job asked for did not track
+  // it.
   enum Kind : uint8_t { kPassed, kSkipped, kFailed, kUnchecked };
 
   // As the program lists it.
@@ -26,7 +27,7 @@ struct TestOutcome {
   // Why it was skipped, or how it failed if the assertions do not say.
   std::string message = {};
   std::vector<v1::Assertion> assertions = {};
-  // The program failed before or after the test, which only carries the news.
+  // The program failed before or after this test, which is only where that failure is reported.
   bool outside = false;
   // How the program failed after a test that had failed itself.
   std::string aftermath = {};
@@ -36,7 +37,7 @@ struct TestOutcome {
   bool failed_itself() const { return kind == kFailed && !outside; }
 };
 
-// On one line.
+// Returns the reason as a single line.
 std::string WhyItFailed(const TestOutcome& outcome);
 
 // Gives `result` the verdict, the check and the output.

@@ -18,10 +18,10 @@ struct DriverOptions {
   DeviceId device;
   // The GPU that the queue chose.
   std::optional<int> gpu;
-  // For each test.
+  // The time allowed for each test.
   Seconds timeout;
   std::optional<uint64_t> shuffle_seed;
-  // The job asks for sanitizers; and memcheck works on this host.
+  // Whether the job asks for sanitizers, and whether memcheck works on this host.
   bool sanitize;
   bool memcheck;
 };
@@ -36,7 +36,7 @@ class ProgramDriver {
   absl::Status Run(std::span<const std::string> tests, const OutcomeSink& sink,
                    const std::function<bool()>& enough = nullptr);
 
-  // Of the last process.
+  // The device that the last process ran on.
   DeviceId ran_on() const { return ran_on_; }
 
  private:

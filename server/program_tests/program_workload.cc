@@ -13,7 +13,7 @@
 namespace assay::program_tests {
 namespace {
 
-// A process costs milliseconds, and on a GPU a second.
+// Spawning a process costs milliseconds, or about a second on a GPU.
 constexpr size_t kTestsPerProcess = 250;
 
 struct ListedProgram {
@@ -38,7 +38,8 @@ struct ProgramBatch {
   BatchProgress progress = {};
 };
 
-// A case's name has no device, so a program runs on one: a GPU, if it may. Nothing if on none.
+// A program runs on only one device, because its cases' names do not include the device. A GPU is
+// preferred. Returns nothing if the options rule out every device.
 std::optional<DeviceId> DeviceFor(const v1::Test& test, const Selection& selection) {
   std::vector<DeviceId> candidates = DevicesIn(test.devices());
   if (candidates.empty()) candidates = {DeviceId::AnyGpu(), DeviceId::Cpu()};
@@ -99,7 +100,7 @@ class ProgramWorkload : public Workload {
 
   Batch batch(int64_t index) const override {
     const ProgramBatch& batch = batches_[index];
-    // What a program takes is not known, so it counts as small and the process limits bound it.
+    // A program's memory use is not known, so it is counted as small. The process limits bound it.
     constexpr int64_t kGuess = 64 << 20;
     // It may take all of its GPU's memory, and holds the GPU for as long as it runs.
     GpuNeed gpu = {.exclusive = true};
@@ -221,7 +222,7 @@ class ProgramWorkload : public Workload {
     return result.verdict() == v1::VERDICT_SKIPPED;
   }
 
-  // Alone, a poisoned test would pass.
+  // The replay also runs the tests that poisoned this one, since it would pass alone.
   std::string ReplayWithSource(const ProgramBatch& batch, const TestVerdict& verdict) const {
     const auto& args = batch.source->suite.replay_args();
     const auto dashes = std::ranges::find(args, "--");

@@ -10,7 +10,7 @@
 namespace assay {
 namespace {
 
-// Small slots double, so that they soon stop moving. Large ones get little to spare.
+// Small slots grow by doubling, so that they soon stop moving. Large ones get little spare room.
 int64_t SlotBytesFor(int64_t bytes) {
   constexpr int64_t kLeast = 1 << 16;  // A multiple of any page size.
   constexpr int64_t kStep = 1 << 22;
@@ -44,7 +44,7 @@ absl::Status Arena::Reserve(std::span<const int64_t> sizes) {
       std::equal(sizes.begin(), sizes.end(), slots_.begin(), fits)) {
     return absl::OkStatus();
   }
-  // What earlier cases needed must not add much to what this one does.
+  // Memory left over from earlier cases is released if it is much more than this case needs.
   constexpr int64_t kMostSpare = 64 << 20;
   Trim(kMostSpare + Sum(sizes) / 4);
 

@@ -27,7 +27,8 @@ class Arena {
     int64_t end() const { return offset + bytes; }
   };
 
-  // Never touched, so they cost address space only. Wide enough to catch a stray row.
+  // Guard pages are never touched, so they cost only address space. They are wide enough to catch a
+  // stray row.
   static constexpr int64_t kGuardBytes = 1 << 20;
 
   static absl::StatusOr<std::unique_ptr<Arena>> Create();

@@ -34,12 +34,12 @@ class Selection {
   // for it, or has its own code for it.
   bool Requires(bool named) const;
 
-  // The three steps that a case passes, in order: `filters`, `shard`, then the lists of names.
-  // `ordinal` counts the cases, or groups of them, that passed the first.
+  // A case must pass three tests, in this order: `filters`, `shard`, and the lists of names.
+  // `ordinal` counts the cases, or the batches, that passed `filters`.
   bool PassesFilters(std::string_view name) const;
   bool InShard(int64_t ordinal) const;
   bool IsListed(std::string_view name) const;
-  // False if the first and last steps pass everything, so that no name has to be made.
+  // False if there are no filters and no lists of names, so that no name has to be made.
   bool NeedsNames() const;
 
   // The same order on every host, unlike std::shuffle. Does nothing without the `shuffle` option.

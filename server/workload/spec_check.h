@@ -11,7 +11,7 @@
 
 namespace assay {
 
-// In any list of a test or of the options.
+// The most entries in a list of a test or of the options.
 inline constexpr int kMostEntries = 128;
 
 absl::Status CheckSpec(const v1::JobSpec& spec);
@@ -19,7 +19,7 @@ absl::Status CheckSpec(const v1::JobSpec& spec);
 // For an error that names a field of one test: adds where the test is, in its file and in the spec.
 absl::Status InTest(const absl::Status& status, const v1::JobSpec& spec, int suite, int test);
 
-// Adds `name` to those `seen` in its list.
+// Checks that `name` is valid and not yet in `seen`, and adds it there.
 absl::Status CheckName(std::string_view name, std::set<std::string_view>& seen);
 
 template <typename Enum>

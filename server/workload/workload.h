@@ -45,15 +45,16 @@ class ResultSink {
   // False for a case that has a verdict already, from an earlier turn or before a restart.
   virtual bool Wants(int64_t case_index) const = 0;
   virtual void Emit(v1::CaseResult result) = 0;
-  // Whether another job waits for what this batch holds. A batch that is told so may return with
-  // cases left. It is then run again, even after a stop, so that it can emit what it held back.
+  // Whether another job waits for the worker or the GPU that this batch holds. If so, the batch may
+  // return with cases left. It is then run again, even after a stop, so that it can emit what it
+  // held back.
   virtual bool ShouldYield() { return false; }
   // The GPU that the queue chose for the batch's "cuda" cases.
   virtual std::optional<int> gpu() const { return std::nullopt; }
 };
 
 // The same spec always gives the same cases in the same order, so that a job can be resumed. Making
-// a workload is quick and starts no process.
+// a workload is quick and spawns no process.
 class Workload {
  public:
   virtual ~Workload() = default;

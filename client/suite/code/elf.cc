@@ -37,7 +37,7 @@ absl::StatusOr<std::string> ReadDynamicStrings(const InputFile& file,
   return InvalidArgument("the ELF file is damaged: its table of names lies outside it");
 }
 
-// From the segments, as the loader reads it: a stripped file may have no sections.
+// Reads the segments, as the loader does, because a stripped file may have no sections.
 absl::Status ReadDynamicSegment(const InputFile& file, const Elf64_Ehdr& header, ElfInfo& info) {
   constexpr uint64_t kMostEntries = 4096;
   ASSAY_ASSIGN_OR_RETURN(const auto segments,

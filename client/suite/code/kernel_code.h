@@ -15,7 +15,7 @@ namespace assay::client {
 struct KernelSpec {
   KernelFlags flags;
   std::string device = {};  // "cpu", "cuda", or empty to tell it from the files.
-  bool prebuilt = false;    // A file named like "x.so" is, in any case.
+  bool prebuilt = false;    // A file named like "x.so" is prebuilt even without this.
 };
 
 // The paths in `spec` start from `base`.

@@ -16,8 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The host's tree has no links, so there ".." undoes the name before it; here it may not. Each
-// file or folder thus has two paths.
+// Each file or folder has two paths. On the host there are no links, so "a/.." is always the folder
+// that holds "a". On this machine "a" may be a link that leads elsewhere.
 struct TreePlace {
   fs::path in_tree;  // Absolute and normal.
   fs::path on_disk;
@@ -81,11 +81,11 @@ class HeaderSearch {
     return true;
   }
 
-  // One that is found nowhere is the system's, or under a condition that does not hold.
+  // A header that is not found is ignored: it is the system's, or under an #if that is false.
   void Resolve(const HeaderName& header, const TreePlace& folder) {
     if (header.path.starts_with('/')) return;
     if (header.quoted && TryFolder(folder, header.path)) return;
-    // Not only the first match, which may go on to the next with `#include_next`.
+    // Every match is sent, because the first may go on to the next with `#include_next`.
     for (const TreePlace& include_dir : include_dirs_) TryFolder(include_dir, header.path);
   }
 

@@ -22,7 +22,8 @@ class InputFile {
   // The device and the inode, which all paths to a file share.
   std::pair<uint64_t, uint64_t> identity() const { return identity_; }
 
-  // Fewer than `count` bytes if the file ends first. Takes any numbers that a header may hold.
+  // Returns fewer than `count` bytes if the file ends first. Any offset and count are safe, even
+  // those from a damaged header.
   absl::StatusOr<std::string> Read(uint64_t offset, uint64_t count) const;
 
   absl::StatusOr<std::string> Digest() const;

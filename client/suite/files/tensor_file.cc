@@ -10,7 +10,8 @@
 namespace assay::client {
 namespace {
 
-// What to say of a file that people take for a tensor file, or nothing.
+// If the file is in a format that people mistake for a supported one, says what it is. Otherwise
+// returns "".
 std::string_view DescribeOtherFormat(std::string_view head) {
   if (head.empty()) return "the file is empty";
   if (head.starts_with("PK\x03\x04") || head.starts_with("PK\x05\x06")) {
@@ -40,7 +41,8 @@ absl::StatusOr<StoredTensors> ReadTensorFile(const InputFile& file, std::string_
     ASSAY_ASSIGN_OR_RETURN(const StoredTensor tensor, ReadNpy(file));
     return StoredTensors{{"", tensor}};
   }
-  // Before the others, since a header's length may look like any short magic number.
+  // This is tested before the other formats, since a header's length may look like any short magic
+  // number.
   if (LooksLikeSafetensors(head)) return ReadSafetensors(file);
   if (const std::string_view other = DescribeOtherFormat(head); !other.empty()) {
     return InvalidArgument("{}", other);

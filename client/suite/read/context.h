@@ -14,7 +14,8 @@ namespace assay::client {
 struct SuiteContext {
   std::filesystem::path folder;  // Where the suite's paths start.
   LocalFiles& files;
-  // By a text that describes them, so that tests which share a kernel search for its headers once.
+  // Kernels that were read already, keyed by their description, so that tests which share a kernel
+  // search for its headers once.
   std::map<std::string, v1::KernelCode> kernels = {};
 };
 

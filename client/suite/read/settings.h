@@ -24,7 +24,7 @@ absl::Status ReadLayouts(const Node& node, v1::KernelTest& test);
 // The name of a suite or a test.
 absl::Status ReadName(const Node& node, std::string& name);
 
-// Like `ReadEach`, where an empty list would silently stand for the default.
+// Like `ReadEach`, but refuses an empty list, which would silently stand for the default.
 absl::Status ReadOneOrMore(const Node& node, NodeReader read);
 
 // Two spellings of one word count once.

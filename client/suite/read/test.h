@@ -8,7 +8,7 @@
 
 namespace assay::client {
 
-// For `defaults` too.
+// Refuses an unknown key in a test or in `defaults`.
 absl::Status CheckTestKeys(const Node& node);
 
 // A key of the test replaces the same key of `defaults` whole.

@@ -16,7 +16,7 @@ struct ListenAddress {
   // Whether only this machine can reach it.
   bool IsLocal() const;
 
-  // Either a socket's path, or the other two.
+  // Either `socket_path` is set, or `host` and `port` are.
   std::string socket_path = {};
   std::string host = {};
   int port = 0;

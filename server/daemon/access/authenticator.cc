@@ -47,7 +47,7 @@ absl::StatusOr<Caller> Authenticator::FindToken(std::string_view authorization) 
   if (words.size() != 2 || absl::AsciiStrToLower(words[0]) != "bearer") {
     return Unauthenticated("the authorization metadata must be 'Bearer TOKEN'");
   }
-  // Comparing digests, and all of them, takes the same time however near a guess is.
+  // Every stored digest is compared, so the time taken does not reveal how near a guess is.
   const std::string digest = Sha256().Update(words[1]).Finish();
   const std::lock_guard lock(mutex_);
   const Token* match = nullptr;

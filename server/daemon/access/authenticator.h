@@ -18,7 +18,8 @@ struct AccessOptions {
   std::string tls_cert;
   std::string tls_key;
   std::string client_ca;
-  // Both hold entries "OWNER TOKEN" or "OWNER TOKEN admin", parted by newlines or commas.
+  // The file and the string both hold entries "OWNER TOKEN" or "OWNER TOKEN admin", separated by
+  // newlines or commas.
   std::string token_file;
   std::string tokens;
   // Owners who are admins, whatever their credentials.
@@ -34,8 +35,9 @@ class Authenticator {
  public:
   static absl::StatusOr<std::unique_ptr<Authenticator>> Make(AccessOptions options);
 
-  // `authorization` is the request's metadata of that name, and `certified_name` the common name
-  // in a verified client certificate. If the daemon asks for neither, all are the admin "local".
+  // `authorization` is the call's metadata of that name, and `certified_name` is the common name in
+  // a verified client certificate. If the daemon asks for neither, every caller is the admin
+  // "local".
   absl::StatusOr<Caller> Identify(std::optional<std::string_view> authorization,
                                   std::string_view certified_name) const;
 

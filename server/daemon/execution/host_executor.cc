@@ -15,7 +15,8 @@ absl::StatusOr<std::unique_ptr<Workload>> KernelTests(const JobContext& job, hos
   auto runners = std::make_unique<host::JobRunners>(job, host);
   const absl::Status uploads = runners->Validate();
   ASSAY_ASSIGN_OR_RETURN(auto workload, kernel_tests::PlanKernelTests(job, std::move(runners)));
-  // Second, since a mistake in a test says more than what follows from it in the uploads.
+  // An error in the uploads is reported second, because it may only follow from a mistake in a
+  // test.
   ASSAY_RETURN_IF_ERROR(uploads);
   return workload;
 }
@@ -24,8 +25,8 @@ absl::StatusOr<std::unique_ptr<Workload>> GoogleTests(const JobContext& job, hos
   return program_tests::PlanProgramTests(job, program_tests::GoogleTestAdapter(), host);
 }
 
-// Each picks its own tests out of a job. Cases are numbered in this order, which stored jobs rely
-// on, so a new kind goes last.
+// Each kind picks its own tests out of a job. Cases are numbered in this order, and stored jobs
+// rely on those numbers, so a new kind goes last.
 constexpr std::array kKindsOfTest = {KernelTests, GoogleTests};
 
 class HostExecutor final : public Executor {

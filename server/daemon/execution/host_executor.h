@@ -1,4 +1,4 @@
-// The wiring: gives each kind of test this machine to run on.
+// Connects each kind of test to the host that it runs on.
 #ifndef ASSAY_SERVER_DAEMON_EXECUTION_HOST_EXECUTOR_H_
 #define ASSAY_SERVER_DAEMON_EXECUTION_HOST_EXECUTOR_H_
 

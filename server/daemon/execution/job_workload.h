@@ -9,7 +9,8 @@
 
 namespace assay::daemon {
 
-// Each part numbers its cases and batches from 0. The whole numbers them on from part to part.
+// Each part numbers its cases and batches from 0. The joined workload numbers them consecutively
+// across the parts.
 std::unique_ptr<Workload> JoinWorkloads(std::vector<std::unique_ptr<Workload>> parts);
 
 }  // namespace assay::daemon

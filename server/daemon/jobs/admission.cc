@@ -17,7 +17,7 @@ namespace {
 
 absl::Status DrainingError() { return Unavailable("the daemon is draining, and takes no new job"); }
 
-// With its maps in order, so that the same spec always has the same digest.
+// Writes maps in a fixed order, so that the same spec always has the same digest.
 std::string SerializeCanonically(const v1::JobSpec& spec) {
   std::string bytes;
   {

@@ -22,7 +22,8 @@ class Executor {
   // The environment, the devices' health at this moment, and the state of the sandbox.
   virtual v1::Host DescribeHost() const = 0;
   virtual GpuSet GpusInService() const = 0;
-  // Tries those that the host has not tried yet. Empty on a host with no GPU.
+  // Tries the detectors that the host has not tried yet, and describes them all. The list is empty
+  // on a host with no GPU.
   virtual std::vector<v1::Detector> TryDetectors(const std::stop_token& stop) = 0;
 
   // All of a job's tests, yet to be prepared. Its errors are those of `SubmitJob`. `spec` and

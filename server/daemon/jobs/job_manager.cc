@@ -27,7 +27,8 @@ absl::Status JobManager::Recover(bool resume) {
   ASSAY_ASSIGN_OR_RETURN(std::vector<UnfinishedJob> unfinished, parts_.store.Unfinished());
   for (auto& [job, cancelled, digests] : unfinished) {
     auto files = std::make_unique<JobFiles>(parts_.files, job.owner());
-    // This keeps them from expiring. One that is missing is reported when the job is prepared.
+    // Looking the files up keeps them from expiring. A missing one is reported when the job is
+    // prepared.
     for (const std::string& digest : digests) files->Path(digest).IgnoreError();
     const auto run = std::make_shared<JobRun>(Services(), job, std::move(files));
     {
@@ -48,7 +49,8 @@ absl::Status JobManager::Recover(bool resume) {
 }
 
 void JobManager::Retire(const v1::Job& job) {
-  const std::shared_ptr<JobRun> run = FindLive(job.id());  // To destroy it outside the lock.
+  // This reference makes sure that the run is destroyed outside the lock.
+  const std::shared_ptr<JobRun> run = FindLive(job.id());
   if (run == nullptr) return;
   {
     const std::lock_guard lock(mutex_);
@@ -114,7 +116,8 @@ absl::StatusOr<v1::Job> JobManager::Cancel(const Caller& caller, const std::stri
   if (const std::shared_ptr<JobRun> run = FindLive(id)) {
     LogInfo("job cancelled", {{"job", id}, {"by", caller.owner}});
     run->Cancel();
-    // On a full disk it is still stopped, though a crash before it ends would start it again.
+    // On a full disk the job is still stopped, but it would resume if the daemon crashed before it
+    // ended.
     if (const absl::Status stored = parts_.store.MarkCancelled(id); !stored.ok()) {
       LogWarning("cannot store a cancellation", {{"job", id}, {"error", Message(stored)}});
     }

@@ -51,17 +51,18 @@ class JobManager {
   absl::StatusOr<v1::Job> Cancel(const Caller& caller, const std::string& id);
   absl::Status Watch(const Caller& caller, const std::string& id, int64_t position,
                      Watcher& watcher);
-  // Gives `take` each name in turn. It gives up once `is_gone` or `take` says that the caller has.
+  // Gives `take` each name in turn. It stops early if `is_gone` returns true or `take` returns
+  // false.
   absl::Status ListCases(const Caller& caller, const v1::JobSpec& spec,
                          absl::FunctionRef<bool()> is_gone,
                          absl::FunctionRef<bool(std::string name)> take);
 
-  // As the executor's, but it gives up when the daemon stops.
+  // Calls Executor::TryDetectors, and gives up when the daemon stops.
   std::vector<v1::Detector> TryDetectors() {
     return parts_.executor.TryDetectors(closing_.get_token());
   }
 
-  // The members that concern jobs.
+  // Fills in only the readings that concern jobs.
   Readings Read() const;
   absl::StatusOr<int> Expire(const Retention& retention, WallTime now);
 
@@ -89,7 +90,7 @@ class JobManager {
   std::stop_source closing_;
 
   mutable std::mutex mutex_;
-  // A job enters before it is stored, and leaves after its final state is.
+  // A job is added here before it is stored, and removed after its final state is stored.
   std::map<std::string, std::shared_ptr<JobRun>> live_;
   std::multiset<std::string> watched_;
 

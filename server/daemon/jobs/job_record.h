@@ -45,13 +45,15 @@ class JobRecord {
   // Waits for a version other than `seen`, for at most `patience`.
   View Await(int64_t seen, std::chrono::milliseconds patience) const;
 
-  // For what a restart may lose, such as a state that is not final. It shows at once.
+  // Makes a change that a restart may lose, such as a state that is not final. Callers see it at
+  // once.
   void Change(absl::FunctionRef<void(v1::Job&)> change);
   // Waits while too much is uncommitted, unless `closing` is requested.
   Urgency Append(const v1::CaseResult& result, const std::stop_token& closing);
   void End(v1::JobState state, std::string_view message);
 
-  // For the journal: what has changed since the last call, and then what became of it.
+  // These are for the journal. It takes what has changed since its last call, and then reports
+  // whether that was committed.
   JobUpdate TakeUpdate();
   void Committed(const v1::Job& job);
   void SetTrouble(absl::Status trouble);

@@ -96,7 +96,7 @@ void JobRun::Prepare() {
   Preparation preparation = {.stop = stop_.get_token()};
   absl::Status status = halted() ? Cancelled("halted") : workload_->Prepare(preparation);
   if (!status.ok() && halted()) {
-    // Its cases are only needed to be skipped, which is not worth running a program for.
+    // The cases are needed only to mark them as skipped, which is not worth running a program for.
     if (!planned_before_ && workload_->RunsCodeToList()) return End(v1::JOB_STATE_CANCELLED, "");
     preparation = {.list_only = true, .stop = services_.closing};
     status = workload_->Prepare(preparation);
@@ -241,7 +241,8 @@ void JobRun::Finish() {
 
 void JobRun::SettleTheRest() {
   const v1::SkipCause cause = halt_cause_;
-  // Only a stop leaves any. They run nothing more, but may know of failures.
+  // Batches stay paused only if the job was stopped. They run nothing more now, but may emit
+  // failures that they held back.
   for (const int64_t index : paused_batches_) workload_->Run(index, *this, stop_.get_token());
   for (int64_t index = 0; index < workload_->case_count(); ++index) {
     if (services_.closing.stop_requested()) return;
@@ -277,7 +278,8 @@ void JobRun::Fail(const absl::Status& status) {
 void JobRun::End(v1::JobState state, std::string_view message) {
   record_->End(state, message);
   services_.journal.Schedule(record_, JobRecord::Urgency::kNow);
-  // Here, and not on the journal's thread: it may have runners to stop.
+  // The workload is destroyed here, not on the journal's thread, because it may have runners to
+  // stop.
   workload_.reset();
   spec_.Clear();
 }

@@ -27,11 +27,12 @@ struct JobServices {
   JobStore& store;
   Journal& journal;
   Metrics& metrics;
-  // Run cases.
+  // Workers run batches.
   Scheduler& workers;
-  // Compile kernels and list programs.
+  // Preparers compile kernels and list the tests of programs.
   Scheduler& preparers;
-  // Do what needs no other process, so that it never waits for a compiler or a hung kernel.
+  // Clerks do the work that needs no other process, which thus never waits for a compiler or a hung
+  // kernel.
   Scheduler& clerks;
   // The daemon is stopping. Jobs stop too, with no final state, and resume when it starts again.
   std::stop_token closing;
@@ -45,12 +46,12 @@ class JobRun final : public Task, public ResultSink, public std::enable_shared_f
   // Zero unless it is waiting for its first case to start.
   Seconds QueueWait() const;
 
-  // With the errors of `SubmitJob`.
+  // Expands the spec into cases. The errors are those of `SubmitJob`.
   absl::Status Plan(v1::JobSpec spec);
   // The digests of the uploads that the planned job uses.
   std::vector<std::string> FileDigests() const { return files_->Digests(); }
 
-  // Call one of these two, once: the first after `Plan`, or the second for a stored job.
+  // Call one of these two, once: `Start` after `Plan`, or `Resume` for a stored job.
   void Start();
   void Resume();
   void Cancel() { Halt(v1::SKIP_CAUSE_CANCELLED); }
@@ -77,9 +78,10 @@ class JobRun final : public Task, public ResultSink, public std::enable_shared_f
 
   const JobServices services_;
   const std::shared_ptr<JobRecord> record_;
-  // It had cases before a restart, so it can no longer be the caller's fault if it has none.
+  // The job was prepared before a restart, so a failure to prepare it again is not the caller's
+  // fault.
   const bool planned_before_;
-  // In this order, because the workload refers to the other two.
+  // These three must stay in this order, because the workload refers to the files and the spec.
   const std::unique_ptr<JobFiles> files_;
   v1::JobSpec spec_;
   std::unique_ptr<Workload> workload_;
@@ -96,7 +98,7 @@ class JobRun final : public Task, public ResultSink, public std::enable_shared_f
   std::optional<Clock::time_point> queued_at_;
   std::vector<bool> has_verdict_;
   int64_t cases_left_ = 0;
-  // Those that gave way to another job, and have not run since.
+  // The batches that gave way to another job, and have not run since.
   std::set<int64_t> paused_batches_;
 };
 

@@ -10,13 +10,13 @@
 
 namespace assay::daemon {
 
-// For each of a job's message, notes and suite names.
+// This limit applies separately to a job's message, its notes and its suite names.
 inline constexpr size_t kMaxJobTextBytes = 128 << 10;
 
 // Printable text from the first `max_bytes` of `text`, marked if there was more.
 std::string Capped(std::string_view text, size_t max_bytes);
 
-// Appends to a list of a job's, until it is full.
+// Appends `texts` to one of a job's lists, up to kMaxJobTextBytes.
 void AddCapped(std::span<const std::string> texts,
                google::protobuf::RepeatedPtrField<std::string>& list);
 

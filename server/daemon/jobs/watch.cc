@@ -5,7 +5,8 @@
 namespace assay::daemon {
 namespace {
 
-// Nothing announces a change of place in the queue, or that a watcher has gone.
+// The watch polls, because nothing announces a change of place in the queue or that a watcher has
+// gone.
 constexpr std::chrono::milliseconds kWatchPollTime{250};
 
 }  // namespace

@@ -28,7 +28,8 @@ CaseMetrics::CaseMetrics(prometheus::Registry& registry, const std::vector<v1::O
   operators_.try_emplace("custom");
   operators_.try_emplace("gtest");
 
-  // Prometheus cannot see the step that creates a series, so alerts need series that start at 0.
+  // Prometheus cannot see the increment that creates a series, so alerts need series that start at
+  // 0.
   auto& verdicts = prometheus::BuildCounter()
                        .Name("assay_verdicts_total")
                        .Help("Cases that have a verdict, in series that exist from the start.")

@@ -20,7 +20,8 @@ constexpr std::array kRefusalCodes = {
     absl::StatusCode::kInvalidArgument, absl::StatusCode::kFailedPrecondition,
     absl::StatusCode::kResourceExhausted, absl::StatusCode::kUnauthenticated};
 
-// Those that an operator may alert on. The others appear when they first happen.
+// These causes have series from the start, so that alerts can use them. The others appear when they
+// first happen.
 constexpr std::array kRestartCauses = {"crash", "timeout", "device_error", "lost", "error"};
 
 prometheus::Labels CodeLabel(absl::StatusCode code) {

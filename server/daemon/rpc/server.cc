@@ -23,7 +23,8 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const AccessOptions& acc
   options.watch_identity_key_cert_pairs();
   if (!access.client_ca.empty()) {
     options.watch_root_certs();
-    // Not required here: a caller may have a token instead, and health checks need neither.
+    // A certificate is requested but not required: a caller may have a token instead, and health
+    // checks need neither.
     options.set_cert_request_type(GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
   }
   return grpc::experimental::TlsServerCredentials(options);
@@ -60,7 +61,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
   const std::string requested = address.Text();
   grpc::ServerBuilder builder;
   builder.AddListeningPort(requested, CredentialsFor(access), &address.port);
-  // Above the limit, so that a request that is somewhat past it gets a refusal that names it.
+  // gRPC's limit is set above the daemon's, so that a request that is somewhat too large gets a
+  // refusal that names max_request_bytes.
   builder.SetMaxReceiveMessageSize(static_cast<int>(
       std::min<int64_t>(2 * max_request_bytes + (4 << 20), std::numeric_limits<int>::max())));
   SetConnectionRules(builder);

@@ -27,7 +27,7 @@ class RpcServer {
                                                           std::shared_ptr<grpc::Service> service);
   ~RpcServer();
 
-  // With the real port.
+  // The address has the port that was bound, even if port 0 was asked for.
   const ListenAddress& address() const { return address_; }
 
   void SetHealth(const std::string& name, bool serving);

@@ -55,7 +55,8 @@ class StreamWatcher final : public Watcher {
     v1::WatchJobResponse response;
     response.set_next_position(event.next_position);
     if (event.job) *response.mutable_job() = *std::move(event.job);
-    // As unknown fields with the number of `results`, stored bytes go out without being parsed.
+    // The stored bytes are added as unknown fields with the field number of `results`, so that they
+    // go out without being parsed.
     auto* const raw = response.GetReflection()->MutableUnknownFields(&response);
     for (const std::string& result : event.results) {
       raw->AddLengthDelimited(v1::WatchJobResponse::kResultsFieldNumber, result);

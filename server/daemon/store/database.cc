@@ -111,7 +111,7 @@ absl::Status Database::Check(int code) const {
       return absl::OkStatus();
     case SQLITE_FULL:
       return NoRoom("the daemon's disk is full");
-    case SQLITE_IOERR_WRITE:  // What a quota or a limit on file size gives.
+    case SQLITE_IOERR_WRITE:  // A quota or a limit on file size gives this.
     case SQLITE_IOERR_SHMSIZE:
       return NoRoom("the daemon's disk is full, or refuses writes");
     case SQLITE_CONSTRAINT_UNIQUE:

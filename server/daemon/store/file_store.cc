@@ -198,7 +198,7 @@ int FileStore::Expire(const Retention& retention, WallTime now) {
 }
 
 FileStore::Shelf& FileStore::ShelfOf(std::string_view owner) {
-  // An owner's name may be any text, so it cannot be a folder's.
+  // The folder is named by a hash, because an owner's name may be any text.
   const std::string name = Sha256().Update(owner).Finish().substr(0, 32);
   Shelf& shelf = shelves_[name];
   if (shelf.path.empty()) shelf.path = root_ / name;
@@ -208,7 +208,7 @@ FileStore::Shelf& FileStore::ShelfOf(std::string_view owner) {
 FileStore::Entry* FileStore::Use(Shelf& shelf, std::string_view digest) {
   const auto found = shelf.entries.find(digest);
   if (found == shelf.entries.end()) return nullptr;
-  // An operator may have deleted it to make room. Its owner then uploads it again.
+  // Someone may have deleted the file to make room. Its owner then uploads it again.
   if (utimensat(AT_FDCWD, (shelf.path / digest).c_str(), nullptr, 0) != 0 && errno == ENOENT) {
     return nullptr;
   }

@@ -45,7 +45,7 @@ class FileStore {
                                   Source next);
   // Whether the owner has the file. Asking counts as a use.
   bool Touch(std::string_view owner, std::string_view digest);
-  // With no owner, anybody's. NOT_FOUND if there is none.
+  // Opens a file of `owner`, or of any owner if none is given. NOT_FOUND if there is no such file.
   absl::StatusOr<Fd> Read(std::optional<std::string_view> owner, std::string_view digest);
 
   // Gives the file's path, and keeps it from expiring until it is unpinned as often.

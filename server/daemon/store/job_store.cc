@@ -18,7 +18,7 @@ using Row = Database::Row;
 // Keeps a page of jobs or of results well under the 4 MiB that gRPC clients take by default.
 constexpr size_t kPageBytes = 1 << 20;
 
-// The first two count only for a new file, and must come before anything is written to it.
+// The first two settings take effect only on a new file, before anything is written to it.
 constexpr char kFileSettings[] =
     "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
     "PRAGMA journal_size_limit = 16777216";
@@ -36,7 +36,8 @@ absl::Status ApplyUpdate(Database& database, const JobUpdate& update) {
   for (const ResultChunk& chunk : update.chunks) {
     position += chunk.count;
     bytes += std::ssize(chunk.bytes);
-    // A commit that reported an error may have taken effect, so its retry replaces.
+    // A commit that reported an error may still have taken effect, so a retry must replace its
+    // rows.
     ASSAY_RETURN_IF_ERROR(database.Execute(
         "INSERT OR REPLACE INTO results VALUES ((SELECT number FROM jobs WHERE id = ?), ?, ?, ?)",
         {job.id(), position, chunk.count, Blob{chunk.bytes}}));
@@ -227,7 +228,7 @@ absl::StatusOr<int> JobStore::Expire(const Retention& retention, WallTime now,
         return true;
       }));
   int removed = 0;
-  // One transaction each, so that running jobs commit in between.
+  // Each job is deleted in its own transaction, so that running jobs can commit in between.
   for (const std::string& id : expired) {
     if (in_use(id)) continue;
     ASSAY_RETURN_IF_ERROR(writer_.Transaction([&](Database& database) {
@@ -239,7 +240,8 @@ absl::StatusOr<int> JobStore::Expire(const Retention& retention, WallTime now,
   return removed;
 }
 
-// In small steps, because moving pages needs room in the log, and the disk may be nearly full.
+// Frees a few pages at a time, because moving pages needs room in the write-ahead log, and the disk
+// may be nearly full.
 absl::Status JobStore::ReturnFreePages() {
   while (true) {
     const std::lock_guard lock(writer_.mutex);

@@ -11,10 +11,10 @@ namespace assay::host {
 
 // The errors of both are INVALID_ARGUMENT, with messages that lack a subject: "is for AArch64".
 
-// That it is an ELF file for this host, and that the host has its loader.
+// Checks that it is an ELF program for this host, and that the host has its loader.
 absl::Status CheckRunsHere(const std::string& path);
 
-// That it is a shared library which exports `function`. One with no section headers passes.
+// Checks that it is a shared library that exports `function`. One with no section headers passes.
 absl::Status CheckExports(const std::string& path, std::string_view function);
 
 }  // namespace assay::host

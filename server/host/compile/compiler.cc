@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr size_t kMostDiagnosticBytes = 32 << 10;
 constexpr int64_t kLargestBuiltFile = int64_t{2} << 30;
 
-// With its length in front, so that no two lists of fields give the same bytes.
+// Hashes the field's length first, so that no two lists of fields give the same bytes.
 void HashField(Sha256& hash, std::string_view field) {
   hash.Update(fmt::format("{}:", field.size())).Update(field);
 }
@@ -59,7 +59,8 @@ absl::Status LayOutSources(const Recipe& recipe, const v1::KernelCode& code, Fil
   return absl::OkStatus();
 }
 
-// A compiler's driver reports these of the programs that it runs, and exits as for a syntax error.
+// A compiler's driver exits as for a syntax error when one of its programs is killed or the disk is
+// full, so only its output shows the difference.
 bool IsHostsFault(const Completion& done) {
   const auto printed = [&](const char* text) { return absl::StrContains(done.output, text); };
   return done.exit.killed() || printed("Killed signal terminated program") ||
@@ -135,7 +136,7 @@ absl::StatusOr<CompilerOutput> Compiler::Follow(const Recipe& recipe, const v1::
     ASSAY_ASSIGN_OR_RETURN(const std::string printed, RunCommand(argv, folder, time_left, stop));
     if (output.warnings.size() < kMostDiagnosticBytes) output.warnings += printed;
   }
-  // What a compiler leaves is as hostile as its input: a link could lead to a secret.
+  // A compiler's output is as untrusted as its input: a symbolic link could lead to a secret.
   absl::StatusOr<Fd> library = Open(folder / kBuiltLibrary, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   if (!library.ok()) return InvalidArgument("the linker left no library");
   output.library = *std::move(library);

@@ -16,7 +16,8 @@ namespace assay::host {
 
 struct CompilerOptions {
   CompileTarget target;
-  // The processor's model, for -march=native in a cache that hosts share.
+  // The processor's model. It is part of the cache key, because hosts may share a cache and a
+  // kernel may use -march=native.
   std::string cpu;
   std::filesystem::path cache_dir;
   std::filesystem::path scratch_dir;
@@ -50,7 +51,7 @@ class Compiler {
   const CompilerOptions options_;
   const Spawner& spawner_;
   const KernelCache cache_;
-  // Covers the compilers, and the headers that assay supplies.
+  // A digest of the compilers' versions and of the headers that assay supplies.
   const std::string identity_;
   std::mutex mutex_;
   std::condition_variable_any command_ended_;

@@ -63,7 +63,7 @@ constexpr const char* kPtxasFlags[] = {
     "-?(-)@(register-usage-level|allow-expensive-optimizations)=+([a-z0-9])",
 };
 
-// People write these with a space before the value, too.
+// These flags may have a space before their value instead of "=".
 constexpr const char* kFlagsWithValues[] = {
     "-@(D|U|t|arch|code|gencode|Xcompiler|Xptxas|Xcudafe|Xfatbin)",
     "--@(gpu-architecture|gpu-code|generate-code|compiler-options|ptxas-options|Werror)",

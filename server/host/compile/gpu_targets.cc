@@ -6,7 +6,8 @@ namespace assay::host {
 
 GpuTargets ChooseGpuTargets(std::set<int> cards, const std::set<int>& known) {
   constexpr int kHopper = 90;
-  // With no GPU the code is compiled only for its errors, so for a card that has most features.
+  // With no GPU, the code is compiled only to find its errors, so the target is a card that has
+  // most features.
   if (cards.empty()) cards = {kHopper};
   GpuTargets targets;
   for (const int card : cards) {

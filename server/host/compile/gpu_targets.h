@@ -17,7 +17,8 @@ struct GpuTargets {
   std::string refusal;
 };
 
-// By compute capability, such as 90. `known` are nvcc's; if that is empty, it is taken to know all.
+// Both sets hold compute capabilities, such as 90. `known` are those that nvcc supports; if it is
+// empty, nvcc is assumed to support all.
 GpuTargets ChooseGpuTargets(std::set<int> cards, const std::set<int>& known);
 
 }  // namespace assay::host

@@ -30,7 +30,8 @@ class KernelCache {
  public:
   explicit KernelCache(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  // Calls `compile` unless the digest `key` is there. Others who want it wait meanwhile.
+  // Calls `compile` unless the cache has the digest `key`. Other callers with that key wait
+  // meanwhile.
   absl::StatusOr<CachedKernel> Get(const std::string& key,
                                    const std::function<absl::StatusOr<CompilerOutput>()>& compile,
                                    const std::stop_token& stop) const;

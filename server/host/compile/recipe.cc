@@ -11,7 +11,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// Weak, so that a kernel may have its own.
+// These symbols are weak, so that a kernel may define its own.
 constexpr char kCudaRuntimeSource[] = R"(extern "C" int cudaFree(void*);
 extern "C" int cudaGetLastError();
 #define EXPORT extern "C" __attribute__((weak, visibility("default")))

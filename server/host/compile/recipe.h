@@ -13,7 +13,8 @@
 
 namespace assay::host {
 
-// The commands run in a folder that has the kernel's files under this, and leave the library.
+// The commands run in a folder that has the kernel's files under kSourceFolder, and write
+// kBuiltLibrary there.
 inline constexpr char kSourceFolder[] = "assay-sources/";
 inline constexpr char kBuiltLibrary[] = "kernel.so";
 

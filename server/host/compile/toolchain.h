@@ -9,7 +9,7 @@
 
 namespace assay::host {
 
-// What the host lacks is empty.
+// A member is empty if the host lacks that tool.
 struct Toolchain {
   struct Tool {
     std::filesystem::path path;
@@ -27,7 +27,7 @@ struct Toolchain {
   std::filesystem::path asan_runtime;
 
   bool is_clang() const { return cxx.version.find("clang") != std::string::npos; }
-  // What holds the tools, their libraries and their settings, for the sandbox to show.
+  // The folders that hold the tools, their libraries and their settings, for the sandbox to show.
   std::vector<std::filesystem::path> Folders() const;
   // The toolkit's headers, which nvcc finds by itself and the host's compilers do not.
   std::vector<std::filesystem::path> CudaIncludes() const;
@@ -38,7 +38,7 @@ struct Toolchain {
 // Only looks for the programs, and leaves the rest to `AskToolchain`.
 Toolchain FindToolchain();
 
-// Runs them, to learn their versions and where the sanitizer's runtime is.
+// Runs the programs, to learn their versions and where the sanitizer's runtime is.
 Toolchain AskToolchain(Toolchain toolchain);
 
 }  // namespace assay::host

@@ -14,7 +14,7 @@ class CappedOutput {
   explicit CappedOutput(size_t max_bytes) : half_(max_bytes / 2) {}
 
   void operator()(std::string_view bytes);
-  // Leaves it empty.
+  // Returns what was kept, and starts again from empty.
   std::string Take();
 
  private:

@@ -60,7 +60,8 @@ std::vector<pid_t> Census::Members() {
     Fd inner = OpenAt(host_proc_.get(), fmt::format("{}/root/proc", pid));
     if (!inner || OnSameFileSystem(inner.get(), host_proc_.get())) continue;
     sandbox_proc_ = std::move(inner);
-    // Set only now, so that it counts the tasks of the sandbox and not all of the daemon's user.
+    // The limit is set only once the sandbox exists, so that it counts the sandbox's tasks and not
+    // every task of the daemon's user.
     const rlimit limit{static_cast<rlim_t>(hard_task_limit_),
                        static_cast<rlim_t>(hard_task_limit_)};
     prlimit(pid, RLIMIT_NPROC, &limit, nullptr);

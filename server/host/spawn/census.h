@@ -24,12 +24,13 @@ class Census {
   // In a sandbox, it also has Linux refuse tasks past `hard_task_limit`.
   Census(pid_t leader, bool sandboxed, int64_t hard_task_limit);
 
-  // Takes about a microsecond while nothing on the host has been started since the last call.
+  // Takes about a microsecond if no process or thread has been created on the host since the last
+  // call.
   int64_t CountProcesses();
   Usage Measure();
 
  private:
-  // Their names in `proc()`.
+  // The processes' ids, as `proc()` numbers them.
   std::vector<pid_t> Members();
   int proc() const { return sandbox_proc_ ? sandbox_proc_.get() : host_proc_.get(); }
 

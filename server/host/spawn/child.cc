@@ -21,7 +21,8 @@
 namespace assay::host {
 namespace {
 
-// A parent-death signal fires when the spawning *thread* ends, so one that never ends spawns all.
+// A parent-death signal fires when the spawning *thread* ends, so every child is spawned by one
+// thread that never ends.
 class SpawningThread {
  public:
   static pid_t Run(std::packaged_task<pid_t()> task) {
@@ -80,7 +81,7 @@ std::vector<char*> Pointers(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-// Made beforehand, because the child may not allocate.
+// These are prepared before the fork, because the child may not allocate.
 struct ExecArguments {
   std::vector<char*> argv;
   std::vector<char*> env;
@@ -131,7 +132,8 @@ bool PlaceDescriptors(ExecArguments& exec) {
   _exit(write(error_fd, &error, sizeof error) > 0 ? 127 : 126);
 }
 
-// The process, or a negated error number. fork would copy the page tables of every arena.
+// Returns the process id, or a negated error number. It uses vfork, because fork would copy the
+// page tables of every arena.
 pid_t ForkAndExec(ExecArguments& exec) {
   const pid_t parent = getpid();
   const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
@@ -184,7 +186,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Spawn(const Command& command) {
   fcntl(output.read.get(), F_SETFL, O_NONBLOCK);
   child->output_ = std::move(output.read);
   child->lifeline_ = std::move(lifeline.write);
-  // When memory runs out, a child must go before the daemon does.
+  // When memory runs out, Linux must kill a child before it kills the daemon.
   WriteFile(fmt::format("/proc/{}/oom_score_adj", pid), "1000").IgnoreError();
   return child;
 }

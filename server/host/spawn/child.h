@@ -1,4 +1,5 @@
-// A child process that ends, with all that it started, when its owner or the daemon does.
+// A child process. It ends, with all that it spawned, when its owner is destroyed or the daemon
+// ends.
 #ifndef ASSAY_SERVER_HOST_SPAWN_CHILD_H_
 #define ASSAY_SERVER_HOST_SPAWN_CHILD_H_
 
@@ -39,7 +40,8 @@ struct Exit {
   static Exit FromShell(int status);
 
   bool ok() const { return status == 0 && signal == 0; }
-  // The signals with which operators, supervisors and the out-of-memory killer end a process.
+  // Whether SIGKILL or SIGTERM ended it, as a person, a supervisor or the out-of-memory killer
+  // would.
   bool killed() const;
   // Such as "exited with status 1" or "was ended by SIGSEGV (Segmentation fault)".
   std::string Text() const;

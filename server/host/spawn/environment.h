@@ -11,10 +11,10 @@
 
 namespace assay::host {
 
-// Only what finds programs and libraries, and what configures the GPU's driver.
+// Only the variables that find programs and libraries, and those that configure CUDA.
 Variables CleanEnvironment();
 
-// All of the daemon's, but for assay's own, which may hold a token.
+// All of the daemon's variables except assay's own, which may hold a token.
 Variables InheritedEnvironment();
 
 // The first `name` on PATH or, after that, in `more_folders`. Empty if there is none.

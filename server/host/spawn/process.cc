@@ -27,7 +27,7 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command, 
   process->next_measure_ = Clock::now() + kMeasureEvery;
   if (limits != nullptr) {
     process->limits_ = *limits;
-    // Linux's own limit lies higher, so that the watch sees the excess and can name it.
+    // Linux's own limit is set higher, so that OverLimit sees the excess first and can name it.
     process->census_.emplace(process->child_->pid(), sandboxed, 2 * limits->max_tasks);
   }
   return process;

@@ -37,11 +37,12 @@ class Process {
   // Kills it if it still runs, and passes on the rest of its output.
   Exit End(const OutputSink& sink);
 
-  // Starts the count of printed bytes anew. So much shared memory is not held against it.
+  // Resets the count of printed bytes. Up to `arena_bytes` of shared memory do not count against
+  // the memory limit.
   void BeginCase(int64_t arena_bytes);
   // Measures now, unless that was done a moment ago.
   bool OverLimit();
-  // Which limit, such as "used more than 8 GiB of memory (max_process_memory_bytes)".
+  // Says which limit was exceeded: "used more than 8 GiB of memory (max_process_memory_bytes)".
   const std::string& excess() const { return excess_; }
 
   // Always 0 for assay's own code.

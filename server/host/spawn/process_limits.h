@@ -7,7 +7,7 @@
 namespace assay::host {
 
 struct ProcessLimits {
-  // Beyond its arena.
+  // The arena does not count against this.
   int64_t max_process_memory_bytes = int64_t{8} << 30;
   // Processes and threads.
   int64_t max_tasks = 1024;

@@ -68,7 +68,8 @@ void AddGpu(Arguments& arguments, const GpuAccess& gpu) {
   }
   if (!gpu.node.empty()) Add(arguments, {"--dev-bind", gpu.node, gpu.node});
   if (!gpu.is_mig()) return;
-  // These grant the use of MIG instances. The first three would grant control of the whole card.
+  // These files grant the use of MIG instances. The first three are left out, because they would
+  // grant control of the whole card.
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator("/dev/nvidia-caps", error)) {
     const fs::path& node = entry.path();
@@ -98,7 +99,7 @@ Spawner::Spawner(SpawnerOptions options)
   absl::Status status = NotFound("bubblewrap (bwrap) is not installed");
   if (const fs::path program = FindProgram("bwrap"); !program.empty()) {
     bubblewrap_ = CommonArguments(program, options_);
-    // It needs bubblewrap 0.8 and a writable /proc/sys, which some containers lack.
+    // This flag needs bubblewrap 0.8 and a writable /proc/sys, which some containers lack.
     bubblewrap_.emplace_back("--disable-userns");
     status = TrySandbox();
     if (!status.ok()) {

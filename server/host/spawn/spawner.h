@@ -1,4 +1,4 @@
-// Starts programs with the right environment, and uploaded code inside bubblewrap.
+// Spawns programs with the right environment, and uploaded code inside bubblewrap.
 #ifndef ASSAY_SERVER_HOST_SPAWN_SPAWNER_H_
 #define ASSAY_SERVER_HOST_SPAWN_SPAWNER_H_
 
@@ -25,11 +25,12 @@ struct GpuAccess {
 struct SpawnRequest {
   // Its `env` adds to the spawner's.
   Command command = {};
-  // It is uploaded code, or reads some: it runs under the limits, and in the sandbox.
+  // Set for a program that is uploaded code or reads it. It then runs under the limits, and in the
+  // sandbox.
   bool untrusted = false;
   // Null hides every GPU.
   const GpuAccess* gpu = nullptr;
-  // Instead, it sees those that the daemon does.
+  // If set, `gpu` is ignored and the program sees every GPU that the daemon does.
   bool all_gpus = false;
 
   // What the sandbox shows beside the system, at the same paths as outside.
@@ -43,7 +44,7 @@ struct SpawnerOptions {
   bool sandbox = true;
   // Shown in every sandbox, beside /usr: assay's own parts, and toolchains.
   std::vector<std::filesystem::path> system = {};
-  // Never shown, even if they lie inside those.
+  // These are never shown, even if they lie inside a folder that is.
   std::vector<std::filesystem::path> hidden = {};
   ProcessLimits limits = {};
 };

@@ -13,14 +13,15 @@ namespace {
 std::string FilterFor(std::span<const std::string> tests) {
   std::string filter;
   for (std::string name : tests) {
-    // A filter cannot quote these. Any other test that it then picks is ignored.
+    // A filter cannot quote these characters, so they become wildcards. Any other test that then
+    // matches is ignored.
     std::ranges::replace_if(name, [](char c) { return c == ':' || c == '-' || c == '*'; }, '?');
     filter += (filter.empty() ? "" : ":") + name;
   }
   return "--gtest_filter=" + filter;
 }
 
-// ABORTED if `cut` said yes, which is asked after each piece of output.
+// Calls `cut` after each piece of output, and returns ABORTED if it returns true.
 absl::StatusOr<ProgramEnd> Watch(const RunningProgram& running, Transcript& transcript,
                                  const ProcessOrder& order, const std::function<bool()>& cut,
                                  const std::stop_token& stop) {
@@ -81,7 +82,8 @@ absl::Status FollowTests(const StagedProgram& program, const ProcessOrder& order
     sink(std::move(outcome));
     passed_on = true;
   });
-  // Only as a test starts is it known that nothing failed after the one before.
+  // The process is cut short only as a test starts, because only then is it known that nothing
+  // failed after the test before.
   const auto cut = [&] {
     return std::exchange(passed_on, false) && transcript.in_test() && order.enough();
   };

@@ -24,10 +24,10 @@ namespace fs = std::filesystem;
 
 constexpr Seconds kListTimeout(60);
 constexpr int64_t kLargestReport = 64 << 20;
-// Several fit in one argument, which Linux caps at 128 KiB.
+// Several names of this length fit in one argument, which Linux caps at 128 KiB.
 constexpr size_t kLongestTestName = 8192;
 
-// From the words of the dynamic loader.
+// Works out the cause from the dynamic loader's messages.
 std::string WhyItCannotList(const host::Completion& done) {
   const auto printed = [&](const char* text) { return absl::StrContains(done.output, text); };
   if (printed("version `GLIBC_")) {
@@ -63,7 +63,7 @@ absl::StatusOr<host::Exit> RunningProgram::ExitOfProgram(const host::Exit& of_pr
                         &number)) {
     return Unavailable("compute-sanitizer {} without running the program", of_process.Text());
   }
-  // The tool's own status tells of what it found after the last test.
+  // If the program exited 0, the tool's own status still reports what it found after the last test.
   return number == 0 ? of_process : host::Exit::FromShell(number);
 }
 
@@ -128,8 +128,8 @@ absl::StatusOr<RunningProgram> StagedProgram::Start(const std::vector<std::strin
     running.status = Fd(memfd_create("assay-status", MFD_CLOEXEC));
     if (!running.status) return host::AsServiceFault(SystemError("cannot make a memfd"));
     spawn.command.fds.push_back(running.status.get());
-    // The tool fails a process that makes no CUDA call, and if told not to, it exits 0 even when
-    // that process crashed. So a shell between the two keeps the true status.
+    // compute-sanitizer fails a process that makes no CUDA call. If told not to, it exits 0 even
+    // when that process crashed. So a shell between the two records the program's true status.
     argv = host_.compiler().toolchain().ComputeSanitizerCommand("memcheck");
     argv.insert(argv.end(), {"--require-cuda-init=no", "--target-processes=all", "/bin/sh", "-c",
                              R"("$@" 4>&-; echo $? >&4)", "sh"});
@@ -164,7 +164,7 @@ absl::StatusOr<std::vector<std::string>> StagedProgram::TryList(const host::GpuA
   if (!done.ok()) return InvalidArgument("{} while it listed its tests", Message(done.status()));
   if (done->exit.killed()) return Unavailable("{} from outside", done->exit.Text());
 
-  // Whatever its status: a `main` may well fail a run in which no test passed.
+  // The exit status is ignored, because a `main` may fail any run in which no test passed.
   std::optional<std::vector<TestOutcome>> listed = running->ReadReport();
   if (!listed) {
     std::string output = absl::StrReplaceAll(done->output, {{code_folder().string() + "/", ""}});

@@ -37,11 +37,11 @@ class StagedProgram {
                                                               const v1::GoogleTestProgram& spec,
                                                               Files& files);
 
-  // In the program's order. INVALID_ARGUMENT says why it cannot start.
+  // Lists the tests in the program's order. INVALID_ARGUMENT says why the program cannot start.
   absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
                                                 const std::stop_token& stop) const;
 
-  // In a working folder of its own. `flags` come after the program's own arguments.
+  // Spawns the program in a working folder of its own. `flags` come after its own arguments.
   absl::StatusOr<RunningProgram> Start(const std::vector<std::string>& flags,
                                        const host::GpuAccess* gpu, bool memcheck) const;
 

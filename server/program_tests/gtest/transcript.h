@@ -77,10 +77,10 @@ class Transcript {
   std::optional<std::string> running_;
   // "Suite.", from its heading until its first test starts.
   std::string suite_in_set_up_;
-  // It goes to the next test, and to those that GoogleTest skips because of it. Its name
-  // is what theirs start with.
+  // A failure during set-up. It is charged to the next test, and to those that GoogleTest skips
+  // because of it. Its `name` is the prefix of their names.
   std::optional<TestOutcome> set_up_failure_;
-  // Held back, to carry a failure that comes after it.
+  // The last outcome is held back, so that a failure after that test can be attached to it.
   std::optional<TestOutcome> last_;
 };
 

@@ -45,7 +45,7 @@ std::optional<std::vector<TestOutcome>> ParseXmlReport(std::string xml) {
   std::vector<TestOutcome> outcomes;
   for (const pugi::xml_node& suite : document.child("testsuites").children("testsuite")) {
     for (const pugi::xml_node& test : suite.children("testcase")) {
-      // Later versions give a failure outside any test an entry with no name.
+      // Newer versions of GoogleTest give a failure outside any test an entry with no name.
       if (*test.attribute("name").value() != '\0') outcomes.push_back(OutcomeIn(suite, test));
     }
   }
