@@ -29,7 +29,8 @@ def read_arrows(table: str) -> dict[str, set[str]]:
 
 
 def folder_of(path: str, allowed: dict[str, set[str]]) -> str | None:
-    return max((folder for folder in allowed if path.startswith(folder)), key=len, default=None)
+    holders = [folder for folder in allowed if path.startswith(folder)]
+    return max(holders, key=len) if holders else None
 
 
 def resolve(header: str, source: Path, root: Path) -> str | None:

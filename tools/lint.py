@@ -8,10 +8,12 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,11 +36,19 @@ def parse_flags(command: str) -> tuple[str, ...]:
     return (*flags, *(f"-isystem{words[i + 1]}" for i, w in enumerate(words) if w == "-isystem"))
 
 
+def compiled_sources() -> Iterator[tuple[Path, str]]:
+    """Each source with its command. The unity build lists only the files that include them."""
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        is_unity = file.parent.name == "Unity"
+        for source in re.findall('#include "(.+)"', file.read_text()) if is_unity else [file]:
+            yield Path(source), entry["command"]
+
+
 def find_units(paths: list[Path]) -> list[Unit]:
     groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
     seen: set[Path] = set()
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
+    for source, command in compiled_sources():
         if source in seen or source.suffix != ".cc" or source.is_relative_to(BUILD):
             continue
         seen.add(source)
@@ -47,7 +57,7 @@ def find_units(paths: list[Path]) -> list[Unit]:
             # shares its entry's name with its neighbours.
             text = source.read_text()
             alone = "foreach_target.h" in text or " assay_kernel(" in text
-            groups[source if alone else source.parent, parse_flags(entry["command"])].append(source)
+            groups[source if alone else source.parent, parse_flags(command)].append(source)
     return [Unit(flags, tuple(sorted(sources))) for (_, flags), sources in groups.items()]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from api import eventually
 from gtest_programs import TROUBLED, compiled
-from harness import ASSAY, BUILD, ROOT, Daemon, client_environment, run_assay
+from harness import ASSAY, ROOT, Daemon, client_environment, run_assay
 
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 

@@ -1,5 +1,6 @@
-"""The check of which folder may include which."""
+"""The linter's own checks: which folder may include which, and which sources it reads."""
 
+import importlib
 import re
 import shutil
 import subprocess
@@ -48,6 +49,13 @@ def test_a_new_folder_needs_a_row(tree):
     (tree / "server/misc").mkdir()
     (tree / "server/misc/util.h").touch()
     assert "server/misc/util.h: its folder is not in the table" in check_includes(tree).stdout
+
+
+def test_clang_tidy_is_given_the_sources_of_the_unity_build(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    units = importlib.import_module("lint").find_units([ROOT])
+    sources = {source for top in ("client", "server") for source in (ROOT / top).rglob("*.cc")}
+    assert sources <= {source for unit in units for source in unit.sources}
 
 
 def test_the_files_that_the_architecture_names_exist():

@@ -88,9 +88,8 @@ def buf_breaking(release, tmp_path):
 
     def against_release(protos):
         buf = Path(sys.executable).with_name("buf")
-        command = [buf, "breaking", protos, "--against", image, "--exclude-imports"]
-        command += ["--limit-to-input-files"]
-        return subprocess.run(command, capture_output=True, text=True)
+        command = [buf, "breaking", "--against", image, "--limit-to-input-files"]
+        return subprocess.run(command, cwd=protos, capture_output=True, text=True)
 
     return against_release
 
