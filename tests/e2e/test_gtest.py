@@ -105,6 +105,15 @@ def test_isolate_keeps_a_leak_from_the_next_test(run_troubled):
     assert run_troubled("Mixed.*Mode", "--isolate").status == 0
 
 
+@pytest.mark.parametrize(
+    ("trouble", "zone", "status"),
+    [("no_gpu", "UTC", 5), ("no_gpu", "PST8", 5), ("environment", "UTC", 1)],
+)
+def test_a_test_that_never_started_does_not_pass(run_troubled, trouble, zone, status):
+    outcome = run_troubled("Mixed.Passes*", TROUBLE=f"silence,{trouble}", TZ=zone)
+    assert (outcome.status, outcome.with_verdict("passed")) == (status, [])
+
+
 def test_a_program_with_its_own_printer_still_gets_every_verdict(run_troubled):
     outcome = run_troubled("Mixed.Passes*:Mixed.Crashes:Mixed.Skips:Some/*", TROUBLE="silence")
     others = {name: verdict for name, verdict in verdicts(outcome).items() if verdict != "passed"}

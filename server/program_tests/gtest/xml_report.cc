@@ -35,6 +35,12 @@ TestOutcome OutcomeIn(const pugi::xml_node& suite, const pugi::xml_node& test) {
   return outcome;
 }
 
+// A test that never started is reported as completed, at time zero in the host's time zone.
+bool NeverStarted(const pugi::xml_node& test) {
+  const std::string_view start = test.attribute("timestamp").value();
+  return start.starts_with("1970-01-01") || start.starts_with("1969-12-31");
+}
+
 }  // namespace
 
 std::optional<std::vector<TestOutcome>> ParseXmlReport(std::string xml) {
@@ -46,7 +52,10 @@ std::optional<std::vector<TestOutcome>> ParseXmlReport(std::string xml) {
   for (const pugi::xml_node& suite : document.child("testsuites").children("testsuite")) {
     for (const pugi::xml_node& test : suite.children("testcase")) {
       // Newer versions of GoogleTest give a failure outside any test an entry with no name.
-      if (*test.attribute("name").value() != '\0') outcomes.push_back(OutcomeIn(suite, test));
+      if (*test.attribute("name").value() == '\0') continue;
+      TestOutcome outcome = OutcomeIn(suite, test);
+      if (outcome.kind == TestOutcome::kPassed && NeverStarted(test)) continue;
+      outcomes.push_back(std::move(outcome));
     }
   }
   return outcomes;

@@ -13,7 +13,8 @@ namespace {
 
 bool Wants(const std::string& trouble) {
   const char* wanted = std::getenv("TROUBLE");
-  return wanted != nullptr && wanted == trouble;
+  return wanted != nullptr &&
+         ("," + std::string(wanted) + ",").find("," + trouble + ",") != std::string::npos;
 }
 
 TEST(Mixed, PassesFirst) { std::cout << "no newline"; }
@@ -78,7 +79,10 @@ TEST(Muted, Closes) { ASSERT_NE(std::freopen("/dev/null", "w", stdout), nullptr)
 TEST(Muted, Fails) { FAIL() << "unheard"; }
 
 class Everything : public testing::Environment {
-  void SetUp() override { ASSERT_FALSE(Wants("environment")); }
+  void SetUp() override {
+    ASSERT_FALSE(Wants("environment"));
+    if (Wants("no_gpu")) GTEST_SKIP() << "no GPU";
+  }
   void TearDown() override { ASSERT_FALSE(Wants("last_words")) << "the end"; }
 };
 
