@@ -1,10 +1,13 @@
 #include "base/sha256.h"
 
+#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <array>
 #include <new>
+
+#include "base/fd.h"
 
 namespace assay {
 
@@ -23,6 +26,17 @@ std::string Sha256::Finish() {
   std::array<unsigned char, 32> digest{};
   EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr);
   return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+absl::StatusOr<std::string> DigestOfFile(const std::string& path) {
+  ASSAY_ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDONLY));
+  std::string chunk(1 << 16, '\0');
+  Sha256 hash;
+  for (int64_t offset = 0, size = 1; size > 0; offset += size) {
+    ASSAY_ASSIGN_OR_RETURN(size, ReadAt(file.get(), offset, chunk.data(), std::ssize(chunk)));
+    hash.Update(std::string_view(chunk).substr(0, size));
+  }
+  return hash.Finish();
 }
 
 bool IsDigest(std::string_view text) {

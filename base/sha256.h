@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/status.h"
+
 struct evp_md_ctx_st;
 
 namespace assay {
@@ -21,6 +23,9 @@ class Sha256 {
  private:
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
+
+// The digest of a file's bytes.
+absl::StatusOr<std::string> DigestOfFile(const std::string& path);
 
 // Whether `text` has the form that `Finish` gives, and so is safe as a file's name.
 bool IsDigest(std::string_view text);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -30,18 +31,26 @@ size_t PrintableLength(std::string_view bytes) {
   return legal && code >= kLeast[length - 2] ? length : 0;
 }
 
+// Swapping two neighbours is one edit.
 size_t EditDistance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j < row.size(); ++j) {
-      const size_t replaced = diagonal + (letter == to[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+  std::vector edits(from.size() + 1, std::vector<size_t>(to.size() + 1));
+  std::iota(edits[0].begin(), edits[0].end(), 0);
+  for (size_t i = 1; i <= from.size(); ++i) {
+    edits[i][0] = i;
+    for (size_t j = 1; j <= to.size(); ++j) {
+      const size_t replaced = edits[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1);
+      edits[i][j] = std::min({replaced, edits[i - 1][j] + 1, edits[i][j - 1] + 1});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        edits[i][j] = std::min(edits[i][j], edits[i - 2][j - 2] + 1);
+      }
     }
   }
-  return row.back();
+  return edits.back().back();
+}
+
+std::string DigitsOf(std::string word) {
+  std::erase_if(word, [](unsigned char letter) { return std::isdigit(letter) == 0; });
+  return word;
 }
 
 }  // namespace
@@ -66,6 +75,11 @@ std::string ShellQuote(std::string_view word) {
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
   std::string quoted = "'";
   for (const char letter : word) {
+    // A report indents a second line, and a terminal acts on a pasted tab.
+    if (letter == '\n' || letter == '\t') {
+      quoted += letter == '\n' ? R"('$'\n'')" : R"('$'\t'')";
+      continue;
+    }
     quoted += letter;
     if (letter == '\'') quoted += "\\''";
   }
@@ -93,10 +107,31 @@ std::string Grouped(int64_t number) {
 
 std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates) {
   constexpr size_t kLongestCompared = 64;
-  const auto nearest = std::ranges::min_element(candidates, {}, [&](std::string_view candidate) {
-    return EditDistance(word.substr(0, kLongestCompared), candidate);
-  });
-  return nearest == candidates.end() ? std::string_view() : *nearest;
+  const std::string typed = absl::AsciiStrToLower(std::string(word.substr(0, kLongestCompared)));
+  const std::string digits = DigitsOf(typed);
+  std::string_view nearest;
+  size_t fewest = SIZE_MAX;
+  for (const std::string_view candidate : candidates) {
+    // "float8" is another type than "float16", and no slip of the hand.
+    const std::string its_digits = DigitsOf(std::string(candidate));
+    if (!digits.empty() && !its_digits.empty() &&
+        EditDistance(digits, its_digits) > (digits.size() > 1 ? 1 : 0))
+      continue;
+    const size_t edits = EditDistance(typed, candidate);
+    const bool abbreviates = typed.size() >= 3 && candidate.starts_with(typed);
+    if ((abbreviates || edits <= std::max<size_t>(typed.size() / 3, 1)) && edits < fewest) {
+      nearest = candidate;
+      fewest = edits;
+    }
+  }
+  return nearest;
+}
+
+std::string DidYouMean(std::string_view word, std::span<const std::string_view> candidates,
+                       std::string_view otherwise) {
+  const std::string_view nearest = Nearest(word, candidates);
+  if (!nearest.empty()) return fmt::format("; did you mean '{}'?", Printable(nearest));
+  return otherwise.empty() ? "" : fmt::format("; {}", otherwise);
 }
 
 }  // namespace assay

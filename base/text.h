@@ -25,8 +25,13 @@ std::string Counted(int64_t count, std::string_view noun);
 // Such as "65,537".
 std::string Grouped(int64_t number);
 
-// The candidate that takes the fewest edits to reach from `word`; empty if there are none.
+// The candidate that `word` most likely misspells or abbreviates; empty if none is close.
 std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates);
+
+// The end of a message about an unknown word: "; did you mean 'x'?", or else the advice
+// `otherwise`.
+std::string DidYouMean(std::string_view word, std::span<const std::string_view> candidates,
+                       std::string_view otherwise = "");
 
 }  // namespace assay
 

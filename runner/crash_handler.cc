@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <array>
@@ -31,6 +32,7 @@ struct Region {
 struct Watched {
   int socket = -1;
   pid_t pid = 0;
+  uintptr_t stack_top = 0;
   std::atomic<bool> in_request;
   std::atomic<bool> dying;
   std::atomic<uint64_t> request_id;
@@ -70,12 +72,25 @@ class CrashFrame {
   uint8_t size_ = sizeof(uint32_t);
 };
 
-CrashFrame Describe(uint32_t signal, const siginfo_t& info) {
+// The stack is mapped from its top down to the stack pointer, unless it has outgrown its limit.
+bool IsStackOverflow(uintptr_t address, const ucontext_t& context) {
+#ifdef __x86_64__
+  const auto pointer = static_cast<uintptr_t>(context.uc_mcontext.gregs[REG_RSP]);
+#else
+  const uintptr_t pointer = context.uc_mcontext.sp;
+#endif
+  constexpr uintptr_t kBelowPointer = 4096;
+  return gettid() == watched.pid && address + kBelowPointer >= pointer &&
+         address < watched.stack_top;
+}
+
+CrashFrame Describe(uint32_t signal, const siginfo_t& info, const ucontext_t& context) {
   // SI_KERNEL is a fault with no address, such as a misaligned vector load.
   const bool has_address =
       (signal == SIGSEGV || signal == SIGBUS) && info.si_code > 0 && info.si_code != SI_KERNEL;
   if (!has_address) return {signal, wire::Crash::PLACE_NONE, 0};
   const auto address = reinterpret_cast<uintptr_t>(info.si_addr);
+  if (IsStackOverflow(address, context)) return {signal, wire::Crash::PLACE_STACK, 0};
   if (watched.arena.Holds(address)) {
     return {signal, wire::Crash::PLACE_ARENA, address - watched.arena.origin};
   }
@@ -85,13 +100,15 @@ CrashFrame Describe(uint32_t signal, const siginfo_t& info) {
   return {signal, wire::Crash::PLACE_ELSEWHERE, address};
 }
 
-void OnFatalSignal(int signal, siginfo_t* info, void* /*context*/) {
+void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   if (getpid() == watched.pid) {
     // Of several threads that fault together, the first reports and ends the process.
     while (watched.dying.exchange(true)) pause();
     const bool sent = info->si_code == SI_USER || info->si_code == SI_TKILL;
     const bool from_outside = sent && info->si_pid != watched.pid;
-    if (watched.in_request && !from_outside) Describe(signal, *info).Send();
+    if (watched.in_request && !from_outside) {
+      Describe(signal, *info, *static_cast<const ucontext_t*>(context)).Send();
+    }
   }
   prctl(PR_SET_DUMPABLE, 0);  // A core dump that is piped to a program ignores RLIMIT_CORE.
   std::signal(signal, SIG_DFL);
@@ -114,6 +131,7 @@ absl::Status InstallCrashHandler(int socket) {
   if (AddressSanitizerIsPreloaded()) return absl::OkStatus();
   watched.socket = socket;
   watched.pid = getpid();
+  watched.stack_top = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
 
   // The handler must run after the kernel has used up the ordinary stack.
   static std::array<std::byte, 256 << 10> spare_stack;

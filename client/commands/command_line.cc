@@ -303,8 +303,8 @@ class CommandLine {
     names.reserve(actions_.size());
     for (const auto& [command, action] : actions_) names.push_back(command->get_name());
     if (std::ranges::count(names, word) > 0) return absl::OkStatus();
-    return InvalidArgument("there is no command '{}'; did you mean '{}'?", word,
-                           Nearest(word, names));
+    return InvalidArgument("there is no command '{}'{}", word,
+                           DidYouMean(word, names, "`assay --help` lists them"));
   }
 
   const Words words_;
@@ -318,9 +318,14 @@ class CommandLine {
 int Main(int argc, char** argv) {
   ExitOnInterrupt();
   const absl::StatusOr<int> status = CommandLine(Words(argv + 1, argv + argc)).Run();
-  if (status.ok()) return *status;
-  PrintNotice(Message(status.status()));
-  return ExitStatus(status.status());
+  if (!status.ok()) {
+    PrintNotice(Message(status.status()));
+    return ExitStatus(status.status());
+  }
+  const absl::Status printed = FinishOutput();
+  if (printed.ok()) return *status;
+  PrintNotice(Message(printed));
+  return *status == kExitFailed || *status == kExitUsage ? *status : kExitService;
 }
 
 }  // namespace assay::client

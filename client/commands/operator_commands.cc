@@ -35,8 +35,8 @@ absl::StatusOr<v1::Operator> FetchOperator(const ServerFlags& flags, const std::
     if (op.name() == name) return op;
     names.push_back(op.name());
   }
-  return InvalidArgument("there is no operator '{}'; did you mean '{}'?", name,
-                         Nearest(name, names));
+  return InvalidArgument("there is no operator '{}'{}", name,
+                         DidYouMean(name, names, "`assay ops` lists them"));
 }
 
 std::string Signature(const v1::Operator& op) {

@@ -54,7 +54,11 @@ absl::Status Reporter::OpenReports() {
   for (const std::string& path : {paths.json, paths.junit, paths.html, paths.metrics_file}) {
     if (path.empty()) continue;
     ASSAY_RETURN_IF_ERROR(CheckWritable(path));
-    if (!seen.insert(path).second) return InvalidArgument("{} is named for two reports", path);
+    std::error_code ignored;
+    const auto real =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    if (!seen.insert(real.empty() ? path : real.string()).second)
+      return InvalidArgument("{} is named for two reports", path);
   }
   if (!paths.json.empty()) reports_.push_back(JsonReport(paths.json));
   if (!paths.junit.empty()) reports_.push_back(JUnitReport(paths.junit, flags_.server.each_host));

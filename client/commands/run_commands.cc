@@ -1,6 +1,7 @@
 // The commands that start or follow a job.
 #include "base/text.h"
 #include "client/commands/commands.h"
+#include "client/commands/empty_run.h"
 #include "client/commands/reporter.h"
 #include "client/commands/spec.h"
 #include "client/report/terminal.h"
@@ -14,20 +15,29 @@ absl::StatusOr<int> ListCaseNames(const Dispatch& dispatch, Hosts& hosts) {
   int64_t count = 0;
   const auto list = [&](Connection& host) {
     ASSAY_RETURN_IF_ERROR(host.Upload(dispatch.uploads));
-    return host.ListCases(dispatch.spec, [&](const std::string& name) {
+    ASSAY_RETURN_IF_ERROR(host.ListCases(dispatch.spec, [&](const std::string& name) {
       ++count;
       Print(Printable(name) + "\n");
-    });
+    }));
+    if (count == 0) {
+      const std::string why = WhyNoCases(dispatch.spec, host);
+      PrintNotice("no case matches" + (why.empty() ? "" : ": " + why));
+    }
+    return absl::OkStatus();
   };
   ASSAY_RETURN_IF_ERROR(hosts.WithAny(list));
-  if (count == 0) PrintNotice("no case matches");
+
   return count > 0 ? kExitPassed : kExitNothingRan;
 }
 
 absl::StatusOr<int> RunAndReport(const Dispatch& dispatch, const Flags& flags, const Hosts& hosts) {
   ASSAY_ASSIGN_OR_RETURN(const auto reporter, Reporter::Open(flags, hosts));
   const GracefulInterrupt interrupt;
-  return reporter->Finish(RunOnHosts(dispatch, reporter->observer(), interrupt.token()));
+  RunResults run = RunOnHosts(dispatch, reporter->observer(), interrupt.token());
+  if (Total(run.counts) == 0 && ExitStatus(run) == kExitNothingRan) {
+    run.why_no_cases = WhyNoCases(dispatch.spec, *dispatch.hosts.front());
+  }
+  return reporter->Finish(std::move(run));
 }
 
 // Cases that ended in error have no verdict on the kernel yet, so they run again too.

@@ -174,7 +174,8 @@ std::string ClosingText(const RunResults& run, bool name_jobs) {
   const int status = ExitStatus(run);
   if (status == kExitCancelled) text += "The run was cancelled.\n";
   if (status == kExitNothingRan) {
-    text += Total(run.counts) == 0 ? "No case matches.\n" : "No case ran.\n";
+    text += Total(run.counts) == 0 ? "No case matches" : "No case ran";
+    text += (run.why_no_cases.empty() ? "" : ": " + run.why_no_cases) + ".\n";
   }
   const Style style = status == kExitPassed ? Style::kGreen : Style::kRed;
   return text + Styled(style, SummaryLine(run.counts)) + "\n";

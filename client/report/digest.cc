@@ -102,7 +102,7 @@ bool Digest::Add(const v1::CaseResult& result) {
   }
   if (result.verdict() != v1::VERDICT_PASSED) return AddFailure(result, test);
   if (test.passed.size() < kMostPassedTraits && !result.expected_failure()) {
-    test.passed.insert(TraitsOf(result));
+    ++test.passed[TraitsOf(result)];
   }
   return false;
 }

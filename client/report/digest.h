@@ -26,7 +26,7 @@ struct FailureGroup {
 struct TestDigest {
   v1::Counts counts;
   std::map<std::string, FailureGroup> failures;
-  std::set<Traits> passed;
+  PassedTraits passed;
 };
 
 // A reason or a warning, and how many cases gave it.

@@ -11,6 +11,7 @@
 namespace assay::client {
 
 // Changes nothing, so a run that never starts leaves an earlier report as it was.
+// A file that holds anything but a report is refused: `--json *.yaml` would destroy a suite.
 absl::Status CheckWritable(const std::string& path);
 
 // Opens the file on first use, and keeps the first error for `Close`.

@@ -34,6 +34,8 @@ struct RunResults {
   std::vector<absl::Status> problems;
   bool cancelled = false;
   double seconds = 0;
+  // For a run with no cases, if it is known.
+  std::string why_no_cases = {};
 
   // Ignores an OK status, a repeat, and any problem after the first few.
   void AddProblem(const absl::Status& status);

@@ -22,6 +22,8 @@ struct Screen {
   const Clock::time_point start = Clock::now();
   Clock::time_point last_line = start;
   int last_queue_position = 0;
+  // The first errno of standard output.
+  int output_error = 0;
 } screen;
 
 bool TakesEscapes(int fd) {
@@ -29,7 +31,19 @@ bool TakesEscapes(int fd) {
   return isatty(fd) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-void Put(std::string_view text, FILE* stream) { std::fwrite(text.data(), 1, text.size(), stream); }
+void NoteOutputError() {
+  if (screen.output_error == 0 && std::ferror(stdout) != 0) screen.output_error = errno;
+}
+
+void Put(std::string_view text, FILE* stream) {
+  std::fwrite(text.data(), 1, text.size(), stream);
+  NoteOutputError();
+}
+
+void FlushOutput() {
+  std::fflush(stdout);
+  NoteOutputError();
+}
 
 void EraseBar() {
   if (std::exchange(screen.bar_drawn, false)) Put("\r\033[K", stderr);
@@ -86,7 +100,7 @@ void Print(std::string_view text) {
 void PrintNotice(std::string_view message) {
   const std::lock_guard lock(screen.mutex);
   EraseBar();
-  std::fflush(stdout);
+  FlushOutput();
   Put("assay: " + Prefixed("", Printable(message)), stderr);
 }
 
@@ -94,7 +108,7 @@ void ShowProgress(const Progress& progress) {
   using namespace std::chrono_literals;
   static const bool live = TakesEscapes(STDERR_FILENO);
   const std::lock_guard lock(screen.mutex);
-  std::fflush(stdout);
+  FlushOutput();
   const Clock::time_point now = Clock::now();
   const std::string text =
       fmt::format("{} ({} s)", ProgressText(progress), (now - screen.start) / 1s);
@@ -112,7 +126,15 @@ void ShowProgress(const Progress& progress) {
 void EndProgress() {
   const std::lock_guard lock(screen.mutex);
   EraseBar();
-  std::fflush(stdout);
+  FlushOutput();
+}
+
+absl::Status FinishOutput() {
+  const std::lock_guard lock(screen.mutex);
+  FlushOutput();
+  // A reader such as `head` may stop when it has enough.
+  if (screen.output_error == 0 || screen.output_error == EPIPE) return absl::OkStatus();
+  return SystemError("cannot write to standard output", screen.output_error);
 }
 
 }  // namespace assay::client

@@ -27,6 +27,9 @@ void ShowProgress(const Progress& progress);
 // Takes the bar away, and flushes standard output.
 void EndProgress();
 
+// An error if some of what was printed has been lost.
+absl::Status FinishOutput();
+
 }  // namespace assay::client
 
 #endif  // ASSAY_CLIENT_REPORT_TERMINAL_H_

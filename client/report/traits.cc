@@ -20,6 +20,8 @@ constexpr size_t kEnoughShapes = 256;
 // A condition on shapes or attributes is named only if its chance of holding for all the failures
 // by accident is at most this.
 constexpr double kMostChance = 0.02;
+// Any condition is named only if a kernel that fails at random would meet it this rarely.
+constexpr double kMostChanceAtRandom = 0.005;
 
 // Facets that every test runs in all combinations, in the order in which a sentence names them.
 struct Axis {
@@ -100,13 +102,13 @@ const google::protobuf::RepeatedPtrField<v1::TensorInfo>& Operands(const v1::Cas
   return result.inputs().empty() ? result.outputs() : result.inputs();
 }
 
-uint64_t FactsOf(const v1::CaseResult& result) {
-  if (Operands(result).empty()) return 0;
-  const auto& shape = Operands(result)[0].shape();
+uint64_t FactsOf(const google::protobuf::RepeatedPtrField<v1::TensorInfo>& operands) {
+  if (operands.empty()) return 0;
+  const auto& shape = operands[0].shape();
   Sizes sizes{.rank = shape.size()};
   for (const int64_t extent : shape) sizes.rows *= std::exchange(sizes.last, extent);
   sizes.elements = sizes.rows * sizes.last;
-  for (const v1::TensorInfo& operand : Operands(result)) {
+  for (const v1::TensorInfo& operand : operands) {
     sizes.shapes_differ |= !std::ranges::equal(operand.shape(), shape);
     sizes.has_scalar |= operand.shape().empty();
     if (std::ranges::count(operand.shape(), 0) > 0) return kEmptyFact;
@@ -132,7 +134,27 @@ struct Condition {
   bool is_axis = false;
   // A threshold can be fitted to any one shape, so one shape is no evidence for it.
   size_t least_shapes = 2;
+  // The condition was fitted to this many of the failures, which are then no evidence for it.
+  int64_t fitted_to = 1;
 };
+
+using Pass = const PassedTraits::value_type*;
+
+// The chance that `failures` cases which are drawn at random all meet the condition.
+double ChanceAtRandom(const Condition& condition, int64_t failures,
+                      const std::vector<Pass>& passes) {
+  int64_t all = 0;
+  int64_t meeting = 0;
+  for (const Pass pass : passes) {
+    all += pass->second;
+    meeting += condition.holds(pass->first) ? pass->second : 0;
+  }
+  double chance = 1;
+  for (int64_t i = 1; i <= failures - condition.fitted_to && chance > kMostChanceAtRandom; ++i) {
+    chance *= static_cast<double>(meeting + i) / static_cast<double>(all + i);
+  }
+  return chance;
+}
 
 Condition FacetCondition(const std::string& facet, const std::set<std::string>& values) {
   const auto holds = [&](const Traits& traits) {
@@ -140,16 +162,21 @@ Condition FacetCondition(const std::string& facet, const std::set<std::string>& 
     return found != traits.facets.end() && values.contains(found->second);
   };
   const std::string choices = fmt::to_string(fmt::join(values, " or "));
-  if (facet == kValuesFacet) return {fmt::format("only in the {} variants", choices), holds};
-  const auto axis = std::ranges::find(kAxes, facet, &Axis::facet);
-  if (axis == kAxes.end()) return {fmt::format("only when {} is {}", facet, choices), holds};
-  return {fmt::format(fmt::runtime(axis->phrase), choices), holds, true};
+  Condition condition = {.phrase = fmt::format("only when {} is {}", facet, choices),
+                         .holds = holds,
+                         .fitted_to = std::ssize(values)};
+  if (facet == kValuesFacet) condition.phrase = fmt::format("only in the {} variants", choices);
+  if (const auto axis = std::ranges::find(kAxes, facet, &Axis::facet); axis != kAxes.end()) {
+    condition.phrase = fmt::format(fmt::runtime(axis->phrase), choices);
+    condition.is_axis = true;
+  }
+  return condition;
 }
 
 }  // namespace
 
 Traits TraitsOf(const v1::CaseResult& result) {
-  Traits traits{FactsOf(result), {}};
+  Traits traits{FactsOf(Operands(result)), {}};
   const std::array<std::string_view, kAxes.size()> values = {result.server(), Name(result.dtype()),
                                                              result.device(), Name(result.mode()),
                                                              Name(result.layout())};
@@ -168,7 +195,9 @@ Traits TraitsOf(const v1::CaseResult& result) {
 
 void SharedTraits::Add(const v1::CaseResult& result) {
   const Traits traits = TraitsOf(result);
+  ++cases_;
   facts_ &= traits.facts;
+  if (!result.shrunk_inputs().empty()) facts_ &= FactsOf(result.shrunk_inputs());
   if (shapes_.empty()) {
     for (const auto& [facet, value] : traits.facets) facets_[facet];
   }
@@ -186,7 +215,7 @@ void SharedTraits::Add(const v1::CaseResult& result) {
   shapes_.insert(std::move(shapes));
 }
 
-std::string SharedTraits::Contrast(const std::set<Traits>& passed) const {
+std::string SharedTraits::Contrast(const PassedTraits& passed) const {
   std::vector<Condition> conditions;
   for (const Axis& axis : kAxes) {
     const auto found = facets_.find(std::string(axis.facet));
@@ -205,27 +234,30 @@ std::string SharedTraits::Contrast(const std::set<Traits>& passed) const {
   }
 
   // Each step takes the condition that rules out the most passes that are still unexplained.
-  std::vector<std::reference_wrapper<const Traits>> left(passed.begin(), passed.end());
+  std::vector<Pass> left;
+  for (const auto& pass : passed) left.push_back(&pass);
   // With nothing to compute, a case passes whatever the fault is.
   if ((facts_ & kEmptyFact) == 0) {
-    std::erase_if(left, [](const Traits& traits) { return traits.facts == kEmptyFact; });
+    std::erase_if(left, [](Pass pass) { return pass->first.facts == kEmptyFact; });
   }
   std::set<const Condition*> chosen;
   while (chosen.size() < kMostConditions) {
     const Condition* best = nullptr;
     ptrdiff_t fewest = std::ssize(left);
     for (const Condition& condition : conditions) {
-      const ptrdiff_t kept = std::ranges::count_if(left, condition.holds);
+      const ptrdiff_t kept =
+          std::ranges::count_if(left, condition.holds, &PassedTraits::value_type::first);
       if (kept >= fewest) continue;
       const double chance = std::pow(static_cast<double>(kept) / left.size(), shapes_.size());
       const bool telling = chance <= kMostChance && shapes_.size() >= condition.least_shapes;
       if (!condition.is_axis && !telling) continue;
+      if (ChanceAtRandom(condition, cases_, left) > kMostChanceAtRandom) continue;
       best = &condition;
       fewest = kept;
     }
     if (best == nullptr) break;
     chosen.insert(best);
-    std::erase_if(left, std::not_fn(best->holds));
+    std::erase_if(left, [&](Pass pass) { return !best->holds(pass->first); });
   }
   std::string text;
   for (const Condition* condition : chosen) text += (text.empty() ? "" : ", ") + condition->phrase;

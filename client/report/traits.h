@@ -25,6 +25,9 @@ struct Traits {
 
 Traits TraitsOf(const v1::CaseResult& result);
 
+// How many cases passed with each.
+using PassedTraits = std::map<Traits, int64_t>;
+
 // What holds for every one of a set of cases, in constant memory.
 class SharedTraits {
  public:
@@ -32,9 +35,10 @@ class SharedTraits {
 
   // Such as "only float16, only when the last axis is not a multiple of 8". It names the few
   // shared traits that best set these cases apart from `passed`, and is empty if none does.
-  std::string Contrast(const std::set<Traits>& passed) const;
+  std::string Contrast(const PassedTraits& passed) const;
 
  private:
+  int64_t cases_ = 0;
   uint64_t facts_ = ~uint64_t{0};
   // The values seen of each facet, as long as they are few.
   std::map<std::string, std::set<std::string>> facets_;

@@ -15,9 +15,9 @@ std::string Quoted(std::string_view word) {
 absl::Status UnknownWord(std::string_view what, std::string_view word,
                          std::span<const std::string_view> known) {
   constexpr size_t kMostListed = 12;
-  std::string message = fmt::format("unknown {} {}", what, Quoted(word));
-  if (!known.empty()) message += fmt::format("; did you mean {}?", Quoted(Nearest(word, known)));
-  if (known.size() > 1 && known.size() <= kMostListed) {
+  std::string message = fmt::format("unknown {} {}{}", what, Quoted(word), DidYouMean(word, known));
+  // A long list is worth its space only when there is no better hint.
+  if (!known.empty() && (known.size() <= kMostListed || Nearest(word, known).empty())) {
     message += Printable(fmt::format(" (known: {})", fmt::join(known, ", ")));
   }
   return InvalidArgument("{}", message);

@@ -17,6 +17,11 @@ namespace fs = std::filesystem;
 
 absl::StatusOr<v1::Suite> LoadSuite(const fs::path& path, const SuiteLimits& limits,
                                     LocalFiles& files) {
+  constexpr std::string_view kCodeSuffixes[] = {".c", ".cc", ".cpp", ".cxx", ".cu", ".so"};
+  if (std::ranges::count(kCodeSuffixes, path.extension().string()) > 0) {
+    return InvalidArgument("{} is code, not a suite. To test it, pass --op NAME --kernel {}",
+                           path.string(), ShellQuote(path.string()));
+  }
   absl::StatusOr<std::string> text = ReadFile(path, limits.bytes.most);
   if (absl::IsResourceExhausted(text.status())) {
     return limits.bytes.Exceeded(path.string() + ": the suite file is too long", "byte");

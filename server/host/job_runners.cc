@@ -1,5 +1,7 @@
 #include "server/host/job_runners.h"
 
+#include <sys/stat.h>
+
 #include <atomic>
 #include <future>
 #include <set>
@@ -132,6 +134,9 @@ RunnerSetup JobRunners::Describe(std::filesystem::path path, bool uploaded) cons
 RunnerSetup JobRunners::DescribeUpload(std::filesystem::path path, const KernelUse& use) const {
   const v1::KernelCode& code = *use.code;
   RunnerSetup setup = Describe(std::move(path), /*uploaded=*/true);
+  // A warm runner may have mapped a damaged file that has been replaced since.
+  struct stat file = {};
+  if (stat(setup.path.c_str(), &file) == 0) setup.key += fmt::format(":{}", file.st_ino);
   // A kernel must not find, in its own process, the answers that its reference gave.
   if (use.is_reference) setup.key += ":reference";
   // Loading all of cuBLAS takes seconds and much memory, which only compiling PTX is worth. A

@@ -1,5 +1,7 @@
 #include "server/kernel_tests/verdict.h"
 
+#include <absl/strings/ascii.h>
+
 #include "base/text.h"
 #include "proto/verdicts.h"
 #include "server/kernel_tests/judge/bench.h"
@@ -30,6 +32,9 @@ bool SkipsBeforeRunning(const Trial& trial, const Setting& setting, const TestHi
     return skip(setting.device->required ? v1::SKIP_CAUSE_REQUIRED_DEVICE_MISSING
                                          : v1::SKIP_CAUSE_OPTIONAL_DEVICE_MISSING,
                 why);
+  }
+  if (const std::string why = history.WhyItKeepsCrashing(); !why.empty()) {
+    return skip(v1::SKIP_CAUSE_REPEATED_CRASHES, why);
   }
   return history.HangsTooOften() &&
          skip(v1::SKIP_CAUSE_REPEATED_HANGS,
@@ -62,12 +67,34 @@ void ExplainFailure(Trial& trial, const Setting& setting, TestHistory& history,
   if (again.ok() && again->passed()) {
     result.set_verdict(v1::VERDICT_FLAKY);
     result.set_reason("it failed, then passed on the same input: " + result.reason());
-  } else if (CanShrink(trial.problem(), check) && history.ClaimShrink(check)) {
-    result.set_shrunk_test(Shrink(trial, setting, check, kShrinkBudget));
+    return;
+  }
+  const bool at_load = again.ok() && again->load_failed;
+  if (check == CheckId::kCrash) history.NoteCrash(result.checks(0).message(), at_load);
+  if (!at_load && CanShrink(trial.problem(), check) && history.ClaimShrink(check)) {
+    Shrink(trial, setting, check, kShrinkBudget, result);
   }
 }
 
 }  // namespace
+
+void TestHistory::NoteCrash(std::string_view message, bool at_load) {
+  constexpr int kMostCrashes = 8;
+  std::string cause(message);
+  std::erase_if(cause, absl::ascii_isdigit);
+  const std::lock_guard lock(mutex_);
+  if (at_load) {
+    why_it_keeps_crashing_ = "this test's library does not load";
+  } else if (++crashes_[cause] == kMostCrashes) {
+    why_it_keeps_crashing_ =
+        fmt::format("{} cases of this test have crashed in one way already", kMostCrashes);
+  }
+}
+
+std::string TestHistory::WhyItKeepsCrashing() const {
+  const std::lock_guard lock(mutex_);
+  return why_it_keeps_crashing_;
+}
 
 bool TestHistory::ClaimShrink(CheckId check) {
   constexpr int kShrinksPerCheck = 2;

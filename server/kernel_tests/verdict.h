@@ -16,6 +16,10 @@ class TestHistory {
  public:
   void NoteHang() { ++hangs_; }
   bool HangsTooOften() const { return hangs_ >= kMostHangs; }
+  // For a failure on `crash` that came back when the case ran again.
+  void NoteCrash(std::string_view message, bool at_load);
+  // Why the rest of the test is not worth running; empty if it is.
+  std::string WhyItKeepsCrashing() const;
   // True for the first few failures of each check.
   bool ClaimShrink(CheckId check);
 
@@ -23,7 +27,10 @@ class TestHistory {
 
  private:
   std::atomic<int> hangs_ = 0;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  // By the message without its figures.
+  std::map<std::string, int> crashes_;
+  std::string why_it_keeps_crashing_;
   std::map<CheckId, int> shrinks_;
 };
 

@@ -138,8 +138,10 @@ absl::StatusOr<Attrs> CheckAttrs(const Operator& op, Attrs attrs) {
       return InvalidArgument("{} has no attributes, but `{}` is given", op.name, Printable(name));
     }
     if (spec == op.attrs.end()) {
-      return InvalidArgument("{} has no attribute `{}`; the nearest is `{}`", op.name,
-                             Printable(name), Nearest(name, NamesOf(op.attrs)));
+      const auto names = NamesOf(op.attrs);
+      return InvalidArgument(
+          "{} has no attribute `{}`{}", op.name, Printable(name),
+          DidYouMean(name, names, fmt::format("it has {}", fmt::join(names, ", "))));
     }
     if (const std::string_view wanted = ConvertAttr(spec->kind, attr); !wanted.empty()) {
       return InvalidArgument("the attribute `{}` of {} must be {}", name, op.name, wanted);

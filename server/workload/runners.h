@@ -35,6 +35,8 @@ struct Observation {
   Ending ending = kReplied;
   // For the other endings, such as "the kernel exited with status 0".
   std::string cause;
+  // All of this is about loading the library, and the request was not run.
+  bool at_load = false;
   wire::Reply reply;
   // The bytes that the kernel printed during this request, capped.
   std::string output;
@@ -63,6 +65,8 @@ class Runner {
 
   // Keeps the process from being used again.
   virtual void Retire() = 0;
+  // The kernel is being made to fail, so the metrics must not count this runner's end.
+  virtual void ExpectFailure() {}
 };
 
 struct LeaseRequest {

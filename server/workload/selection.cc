@@ -33,7 +33,9 @@ std::string GlobQuote(std::string_view name) {
   std::string quoted;
   for (const char letter : name) {
     if (letter == '*' || letter == '?' || letter == '[' || letter == '\\') quoted += '\\';
-    quoted += letter;
+    // A terminal would act on these as the command is pasted.
+    quoted +=
+        letter == '\n' || letter == '\t' ? std::string("[[:space:]]") : std::string(1, letter);
   }
   return quoted;
 }
@@ -145,8 +147,8 @@ std::string ReplayCommand(const v1::Suite& suite, const v1::RunOptions& options,
   const auto add = [&](std::string_view word) { (command += ' ') += ShellQuote(word); };
   std::for_each(args.begin(), dashes, add);
   if (args.empty()) command += " SUITE";
-  command += " --filter";
-  add(GlobQuote(case_name));
+  command += case_name.starts_with('-') ? " --filter=" : " --filter ";
+  command += ShellQuote(GlobQuote(case_name));
   command += " --seed " + std::to_string(options.seed());
   for (const std::string& device : options.devices()) command += " --device " + device;
   for (int i = 0; i < options.layouts_size(); ++i) {

@@ -1,5 +1,7 @@
 #include "server/workload/spec_check.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/no_room.h"
@@ -39,8 +41,9 @@ absl::Status CheckSelector(const v1::Selector& selector) {
   if (selector.reason().empty()) return InvalidArgument("reason: is required");
   const std::vector<std::string_view> checks = ExpectableChecks();
   if (!selector.check().empty() && std::ranges::count(checks, selector.check()) == 0) {
-    return InvalidArgument("check: there is no check `{}`; the nearest is `{}`", selector.check(),
-                           Nearest(selector.check(), checks));
+    return InvalidArgument(
+        "check: there is no check `{}`{}", selector.check(),
+        DidYouMean(selector.check(), checks, fmt::format("there are {}", fmt::join(checks, ", "))));
   }
   auto devices = selector.devices();
   devices.erase(std::remove(devices.begin(), devices.end(), BothDevices()), devices.end());

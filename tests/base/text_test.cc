@@ -32,5 +32,16 @@ TEST(NearestTest, FindsTheFewestEdits) {
   EXPECT_EQ(Nearest("devcies", kKeys), "devices");
 }
 
+TEST(NearestTest, SuggestsOnlyWhatIsClose) {
+  constexpr std::array<std::string_view, 7> kWords = {"axis",    "relu",    "int8", "float16",
+                                                      "float32", "epsilon", "run"};
+  for (const char* far : {"dim", "rope", "fp8", "float8", "int4", ""})
+    EXPECT_EQ(Nearest(far, kWords), "") << far;
+  EXPECT_EQ(Nearest("eps", kWords), "epsilon");
+  EXPECT_EQ(Nearest("rnu", kWords), "run");
+  EXPECT_EQ(Nearest("ReLU", kWords), "relu");
+  EXPECT_EQ(Nearest("float23", kWords), "float32");
+}
+
 }  // namespace
 }  // namespace assay

@@ -276,3 +276,23 @@ def test_bench_compares_with_another_kernel_and_with_a_baseline(assay, tmp_path)
         (tmp_path / "old.json").write_text(json.dumps(outcome.report))
         later = assay("bench", "suite.yaml", "--baseline", "old.json", report=True)
         assert (later.status, later.failed_checks) == (status, {"slowdown"} if status else set())
+
+
+@pytest.mark.parametrize(
+    ("flags", "says"),
+    [
+        ("--filter nothing --device cpu", "--filter removes them all"),
+        ("--dtype bool --mode eager", "--dtype removes them all"),
+        ("--filter */eager/* --mode graph", "--filter and --mode together remove them all"),
+    ],
+)
+def test_an_empty_run_names_the_flag_to_blame(assay, flags, says):
+    outcome = assay("run", "--op", "softmax", *flags.split())
+    assert outcome.status == 5 and f"No case matches: {says}.\n" in outcome.stdout
+    assert says in assay("run", "--op", "softmax", "--list", *flags.split()).stderr
+
+
+def test_a_kernel_in_the_place_of_a_suite_points_to_its_flag(assay, tmp_path):
+    (tmp_path / "softmax.cc").write_text("int a: {")
+    outcome = assay("run", "--op", "softmax", "softmax.cc")
+    assert outcome.status == 2 and "--kernel softmax.cc" in outcome.stderr

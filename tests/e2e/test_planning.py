@@ -79,7 +79,7 @@ tests:
 @pytest.mark.parametrize(
     ("test", "message"),
     [
-        ("op: sofmax", "the nearest is `softmax`"),
+        ("op: sofmax", "did you mean 'softmax'?"),
         ("op: relu, inputs: {y: 1}", "relu has no such input; it takes x"),
         ("op: add, inputs: {x: [1, 2], y: [1, 2, 3]}", "add refuses"),
         ("op: relu, dtypes: int32", "relu does not take int32"),
@@ -91,7 +91,7 @@ tests:
         ("op: relu, inputs: {x: 1}, expect: {outputs: {y: 1}}", "no such output"),
         ("op: relu, grad: true", "there is no relu_grad"),
         ("op: relu, devices: cpu, consistent: true", "needs both cpu and cuda"),
-        ("op: relu, xfail: {check: vales, reason: r}", "the nearest is `values`"),
+        ("op: relu, xfail: {check: vales, reason: r}", "did you mean 'values'?"),
     ],
 )
 def test_a_bad_test_is_refused_with_its_place(run_suite, test, message):

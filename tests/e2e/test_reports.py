@@ -194,3 +194,35 @@ def test_html_filters_and_draws_a_histogram(reported):
     page = rendered(reported[0], "#filter=draws")
     assert re.findall(r'<button class="(\w+)"', page) == ["passed"]
     assert '<svg class="histogram"' in page and '<svg class="heat"' not in page
+
+
+REPORT_FLAGS = ["--json", "--junit", "--html", "--metrics-file"]
+
+
+@pytest.mark.parametrize("flag", REPORT_FLAGS)
+@pytest.mark.parametrize("text", [PASSING, '{"tests": []}', "int x;", "<!doctype html><p>mine"])
+def test_a_file_that_is_no_report_is_not_overwritten(assay, tmp_path, flag, text):
+    (tmp_path / "suite.yaml").write_text(PASSING)
+    (tmp_path / "mine").write_text(text)
+    outcome = assay("run", flag, "mine", "suite.yaml")
+    assert outcome.status == 2 and "mine: it exists, and is not a report" in outcome.stderr
+    assert (tmp_path / "mine").read_text() == text
+
+
+@pytest.mark.parametrize("flag", REPORT_FLAGS)
+def test_an_earlier_report_is_overwritten_whole_or_cut(assay, tmp_path, flag):
+    (tmp_path / "suite.yaml").write_text(PASSING)
+    report = tmp_path / "report"
+    assert assay("run", flag, report, "suite.yaml").status == 0
+    whole = report.read_bytes()
+    for kept in (0, 7, 40, 150, 400, len(whole)):
+        report.write_bytes(whole[:kept])
+        assert assay("run", flag, report, "suite.yaml").status == 0, kept
+
+
+@pytest.mark.parametrize("words", [["run", "--op", "relu", "--list"], ["ops"], ["--help"]])
+def test_lost_output_does_not_look_green(daemon, words):
+    with open("/dev/full", "w") as full:
+        env = client_environment(daemon.address)
+        done = subprocess.run([ASSAY, *words], stdout=full, stderr=subprocess.PIPE, env=env)
+    assert done.returncode == 3 and b"standard output" in done.stderr

@@ -24,7 +24,7 @@ void ExpectRefusal(std::string_view op, const std::vector<Literal>& inputs, cons
 }
 
 TEST(Refusals, Attributes) {
-  ExpectRefusal("sum", {Singles({2})}, {{"keepdim", int64_t{1}}}, "the nearest is `keepdims`");
+  ExpectRefusal("sum", {Singles({2})}, {{"keepdim", int64_t{1}}}, "did you mean 'keepdims'?");
   ExpectRefusal("sum", {Singles({2})}, {{"keepdims", int64_t{2}}}, "must be true or false");
   ExpectRefusal("softmax", {Singles({2})}, {{"axis", 0.5}}, "`axis` of softmax must be an integer");
   ExpectRefusal("relu", {Singles({2})}, {{"axis", int64_t{0}}}, "relu has no attributes");

@@ -25,6 +25,11 @@ absl::Status StoringError(int error = errno) {
   return Internal("{}", Message(SystemError("the daemon cannot store the file", error)));
 }
 
+fs::file_time_type ModifiedAt(const fs::path& path) {
+  std::error_code ignored;
+  return fs::last_write_time(path, ignored);
+}
+
 absl::Status SyncFolder(const fs::path& path) {
   ASSAY_ASSIGN_OR_RETURN(const Fd folder, Open(path, O_RDONLY | O_DIRECTORY));
   return fsync(folder.get()) == 0 ? absl::OkStatus() : StoringError();
@@ -71,6 +76,10 @@ absl::StatusOr<std::string> FileStore::Add(std::string_view owner,
   const fs::path path = incoming_ / std::to_string(++arrivals_);
   lock.unlock();
 
+  // A cleaner of temporary files may have removed them.
+  for (const fs::path& folder : {incoming_, root_}) {
+    if (!MakePrivateFolder(folder).ok()) return StoringError();
+  }
   const Fd fd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444));
   if (!fd) return StoringError();
   int64_t reserved = 0;
@@ -146,18 +155,34 @@ absl::Status FileStore::Reserve(Shelf& shelf, int64_t size, int64_t& reserved) {
 absl::Status FileStore::Publish(Shelf& shelf, const fs::path& from, const std::string& digest,
                                 int64_t size) {
   const std::lock_guard lock(mutex_);
-  if (Use(shelf, digest) != nullptr) return absl::OkStatus();
+  if (const Entry* old = Use(shelf, digest); old != nullptr && old->sound_at)
+    return absl::OkStatus();
   if (mkdir(shelf.path.c_str(), 0700) != 0 && errno != EEXIST) return StoringError();
   if (rename(from.c_str(), (shelf.path / digest).c_str()) != 0) return StoringError();
   Entry& entry = shelf.entries[digest];
   shelf.bytes += size - std::exchange(entry.size, size);
   entry.last_use = std::chrono::system_clock::now();
+  entry.sound_at = ModifiedAt(shelf.path / digest);
   return absl::OkStatus();
 }
 
 bool FileStore::Touch(std::string_view owner, std::string_view digest) {
-  const std::lock_guard lock(mutex_);
-  return Use(ShelfOf(owner), digest) != nullptr;
+  std::unique_lock lock(mutex_);
+  Shelf& shelf = ShelfOf(owner);
+  Entry* entry = Use(shelf, digest);
+  if (entry == nullptr || entry->sound_at) return entry != nullptr;
+  const fs::path path = shelf.path / digest;
+  lock.unlock();
+  const absl::StatusOr<std::string> found = DigestOfFile(path);
+  lock.lock();
+  entry = Use(shelf, digest);
+  if (entry == nullptr || entry->sound_at) return entry != nullptr;
+  if (found.ok() && *found == digest) {
+    entry->sound_at = ModifiedAt(path);
+    return true;
+  }
+  if (found.ok()) unlink(path.c_str());
+  return false;
 }
 
 absl::StatusOr<Fd> FileStore::Read(std::optional<std::string_view> owner, std::string_view digest) {
@@ -171,11 +196,12 @@ absl::StatusOr<Fd> FileStore::Read(std::optional<std::string_view> owner, std::s
 }
 
 absl::StatusOr<std::string> FileStore::Pin(std::string_view owner, std::string_view digest) {
+  const bool is_sound = Touch(owner, digest);
   const std::lock_guard lock(mutex_);
   Shelf& shelf = ShelfOf(owner);
   Entry* const entry = Use(shelf, digest);
-  if (entry == nullptr) {
-    return FailedPrecondition("the file {} has not been uploaded, or has expired",
+  if (entry == nullptr || !is_sound) {
+    return FailedPrecondition("the file {} has not been uploaded, or has expired or been damaged",
                               Printable(digest.substr(0, 64)));
   }
   ++entry->pins;
@@ -208,12 +234,14 @@ FileStore::Shelf& FileStore::ShelfOf(std::string_view owner) {
 FileStore::Entry* FileStore::Use(Shelf& shelf, std::string_view digest) {
   const auto found = shelf.entries.find(digest);
   if (found == shelf.entries.end()) return nullptr;
+  Entry& entry = found->second;
+  const fs::path path = shelf.path / digest;
+  if (entry.sound_at != ModifiedAt(path)) entry.sound_at.reset();
   // Someone may have deleted the file to make room. Its owner then uploads it again.
-  if (utimensat(AT_FDCWD, (shelf.path / digest).c_str(), nullptr, 0) != 0 && errno == ENOENT) {
-    return nullptr;
-  }
-  found->second.last_use = std::chrono::system_clock::now();
-  return &found->second;
+  if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0 && errno == ENOENT) return nullptr;
+  if (entry.sound_at) entry.sound_at = ModifiedAt(path);
+  entry.last_use = std::chrono::system_clock::now();
+  return &entry;
 }
 
 int FileStore::Evict(std::span<Shelf* const> shelves, const Retention& retention, WallTime now) {

@@ -43,7 +43,8 @@ class FileStore {
   // promised.
   absl::StatusOr<std::string> Add(std::string_view owner, const std::optional<Promise>& promise,
                                   Source next);
-  // Whether the owner has the file. Asking counts as a use.
+  // Whether the owner has the file. Asking counts as a use. A damaged file is removed, so that its
+  // owner uploads it again.
   bool Touch(std::string_view owner, std::string_view digest);
   // Opens a file of `owner`, or of any owner if none is given. NOT_FOUND if there is no such file.
   absl::StatusOr<Fd> Read(std::optional<std::string_view> owner, std::string_view digest);
@@ -60,6 +61,8 @@ class FileStore {
     int64_t size = 0;
     WallTime last_use;
     int pins = 0;
+    // The file's modification time when it was last known to match its digest.
+    std::optional<std::filesystem::file_time_type> sound_at = {};
   };
   // One owner's files.
   struct Shelf {

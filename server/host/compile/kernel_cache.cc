@@ -18,8 +18,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An entry is whole once this file exists.
 constexpr char kLibraryFile[] = "kernel.so";
+// An entry is whole if this holds the digest of its library.
+constexpr char kDigestFile[] = "digest";
 constexpr char kWarningsFile[] = "warnings";
 
 // A blocking flock could not be stopped.
@@ -59,7 +60,8 @@ absl::Status PublishEntry(const CompilerOutput& output, const fs::path& entry) {
       rename(partial.c_str(), (entry / kLibraryFile).c_str()) != 0) {
     return SystemError("cannot store a compiled kernel");
   }
-  return absl::OkStatus();
+  ASSAY_ASSIGN_OR_RETURN(const std::string digest, DigestOfFile(entry / kLibraryFile));
+  return WriteFile(entry / kDigestFile, digest);
 }
 
 }  // namespace
@@ -71,7 +73,10 @@ absl::StatusOr<CachedKernel> KernelCache::Get(
   absl::StatusOr<Fd> pin = PinEntry(entry, stop);
   if (!pin.ok()) return AsServiceFault(pin.status());
   CachedKernel kernel{entry / kLibraryFile, "", true, *std::move(pin)};
-  const auto is_whole = [&] { return access(kernel.library.c_str(), R_OK) == 0; };
+  const auto is_whole = [&] {
+    const absl::StatusOr<std::string> digest = DigestOfFile(kernel.library);
+    return digest.ok() && ReadFile(entry / kDigestFile, 64) == digest;
+  };
   if (!is_whole()) {
     const absl::StatusOr<Fd> turn = Open(entry / "lock", O_RDWR | O_CREAT);
     ASSAY_RETURN_IF_ERROR(

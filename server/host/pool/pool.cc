@@ -38,22 +38,23 @@ class Pool::Leased : public Runner {
 
   ~Leased() override {
     if (warm_->process->ended()) return;
-    if (retired_) {
-      pool_.events_.RunnerReplaced(warm_->device, "state");
-    } else {
+    if (!retired_) {
       pool_.GiveBack(std::move(warm_));
+    } else if (!may_end_) {
+      pool_.events_.RunnerReplaced(warm_->device, "state");
     }
   }
 
   Arena& arena() override { return *warm_->arena; }
   DeviceId device() const override { return warm_->device; }
   void Retire() override { retired_ = true; }
+  void ExpectFailure() override { may_end_ = true; }
 
   absl::StatusOr<Observation> Run(wire::Request& request, Seconds timeout,
                                   const std::stop_token& stop) override {
     if (claim_ == nullptr) return FailedPrecondition("this runner has failed already");
     absl::StatusOr<Observation> observation = LoadAndRun(request, timeout, stop);
-    if (warm_->process->ended() && !setup_.ends_on_purpose) {
+    if (warm_->process->ended() && !may_end_) {
       pool_.events_.RunnerReplaced(device(), ReplacementCause(observation));
     }
     if (!observation.ok() && !absl::IsCancelled(observation.status())) {
@@ -75,6 +76,7 @@ class Pool::Leased : public Runner {
       if (load.ending != Observation::kReplied || !load.reply.load_error().empty() ||
           !load.reply.leaked_state().empty() || !load.reply.device_error().empty()) {
         retired_ = true;
+        load.at_load = true;
         return load;
       }
       if (warm_->process->ended()) return LeftProcessBehind(std::move(load));
@@ -122,6 +124,7 @@ class Pool::Leased : public Runner {
   std::unique_ptr<Devices::Claim> claim_;
   std::unique_ptr<Warm> warm_;
   bool retired_ = false;
+  bool may_end_ = setup_.ends_on_purpose;
 };
 
 Pool::Pool(PoolOptions options, const Spawner& spawner, HostEvents& events)

@@ -8,6 +8,7 @@ namespace assay::host {
 
 absl::StatusOr<std::unique_ptr<ScratchFolder>> ScratchFolder::Create(
     const std::filesystem::path& parent) {
+  ASSAY_RETURN_IF_ERROR(MakeFolders(parent));  // A cleaner of temporary files may have removed it.
   std::string path = parent / "XXXXXX";
   if (mkdtemp(path.data()) == nullptr) {
     return AsServiceFault(SystemError("cannot make a folder in " + parent.string()));

@@ -43,6 +43,9 @@ void CheckDeath(const Observation& seen, const StagedCall& staged, const Problem
                        "workspace");
   }
   std::string message = seen.cause;
+  if (crash.place() == wire::Crash::PLACE_STACK) {
+    message += ", in a stack overflow: look for a large local array or endless recursion";
+  }
   if (crash.place() == wire::Crash::PLACE_ELSEWHERE) {
     message += offset >= 0 && offset < 4096 ? ", through a null pointer" : ", far from any tensor";
   }

@@ -38,6 +38,7 @@ absl::StatusOr<std::optional<Launched>> Launch(const JudgeContext& judge, const 
       auto runner,
       judge.runners.Lease({target.code, target.device, judge.gpu, target.tool}, judge.stop));
   const Seconds leasing = watch.Elapsed();
+  if (judge.is_shrinking) runner->ExpectFailure();
   ASSAY_ASSIGN_OR_RETURN(StagedCall staged, StagedCall::Make(runner->arena(), invocation));
   staged.request().set_max_workspace_bytes(judge.limits.max_workspace_bytes);
   if (target.timing != nullptr) *staged.request().mutable_timing() = *target.timing;
@@ -45,6 +46,7 @@ absl::StatusOr<std::optional<Launched>> Launch(const JudgeContext& judge, const 
   ASSAY_ASSIGN_OR_RETURN(const Observation seen,
                          runner->Run(staged.request(), target.timeout, judge.stop));
   AddDetails(seen, leasing, staging, evidence);
+  evidence.load_failed = seen.at_load;
   evidence.details.set_ran_on(runner->device().Name());
 
   if (seen.reply.illegal_address()) {

@@ -23,6 +23,7 @@ struct JudgeContext {
   const std::stop_token& stop;
   // The GPU that the queue chose for the batch.
   std::optional<int> gpu = {};
+  bool is_shrinking = false;
 };
 
 // What one attempt at a case found.
@@ -32,6 +33,8 @@ struct Evidence {
   std::optional<std::string> unsupported;
   // The failed checks are about the test's reference, and the kernel never ran.
   bool reference_failed = false;
+  // The failed checks are about loading the library, so every other case would fail too.
+  bool load_failed = false;
   // The rest of the result: timings, output, warnings and so on.
   v1::CaseResult details;
   // The last reply's timings, if the kernel was timed.

@@ -61,6 +61,8 @@ absl::Status Oracle::Prepare(const JudgeContext& judge) {
     std::optional<ops::Input>& values = given_.emplace_back();
     if (!output.expected_values) continue;
     ASSAY_ASSIGN_OR_RETURN(values, Materialize(*output.expected_values, question_.seed));
+    const DType dtype = problem.call.outputs[given_.size() - 1].dtype;
+    if (values->type().dtype != dtype) values = Converted(*values, Widened(dtype));
   }
   const Problem& forward = problem.forward ? *problem.forward : problem;
   const Function reference =

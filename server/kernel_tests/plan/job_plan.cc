@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstring>
 
 #include "base/text.h"
 #include "proto/names.h"
@@ -12,15 +13,38 @@
 namespace assay::kernel_tests {
 namespace {
 
-// A call that the operator refuses is a mistake in the suite, unless the test is about that.
-absl::Status CheckNotRefused(const TestPlan& plan, const Problem& problem) {
-  if (!plan.context.test.expected_errors().empty() || !plan.test.xfail().empty() ||
-      problem.refusal.ok()) {
+// Judges the values that the suite spells out, such as indices. Zeros stand in for the others,
+// which are checked when the case runs.
+absl::Status CheckLiteralValues(const Problem& problem) {
+  const auto is_literal = [](const TensorSpec& input) {
+    return std::holds_alternative<const v1::Literal*>(input.source);
+  };
+  if (problem.op == nullptr || !problem.op->check_values ||
+      std::ranges::none_of(problem.inputs, is_literal)) {
     return absl::OkStatus();
   }
+  std::vector<ops::Input> inputs;
+  for (const TensorSpec& input : problem.inputs) {
+    inputs.push_back(ops::Input::Streamed(
+        input.type, [size = SizeOf(input.type.dtype)](int64_t, int64_t count, void* out) {
+          std::memset(out, 0, count * size);
+        }));
+    if (is_literal(input)) {
+      ASSAY_ASSIGN_OR_RETURN(inputs.back(), Materialize(input, 0));
+    }
+  }
+  return problem.op->check_values(problem.call, inputs);
+}
+
+// A call that the operator refuses is a mistake in the suite, unless the test is about that.
+absl::Status CheckNotRefused(const TestPlan& plan, const Problem& problem) {
+  if (!plan.context.test.expected_errors().empty() || !plan.test.xfail().empty())
+    return absl::OkStatus();
+  const absl::Status refusal = problem.refusal.ok() ? CheckLiteralValues(problem) : problem.refusal;
+  if (refusal.ok()) return refusal;
   return InvalidArgument("inputs: {} refuses the {} case{}{}: {}", problem.op->name,
                          Name(problem.call.dtype), problem.variant.empty() ? "" : " ",
-                         problem.variant, Message(problem.refusal));
+                         problem.variant, Message(refusal));
 }
 
 absl::Status CheckFootprint(const Footprint& footprint, const Limits& limits) {
@@ -100,8 +124,8 @@ class JobPlan::Builder {
 
   absl::Status AddProblem(const TestPlan& test, uint8_t dtype, int32_t index) {
     ASSAY_ASSIGN_OR_RETURN(auto problem, test.problems[dtype].Get(index));
-    ASSAY_RETURN_IF_ERROR(CheckNotRefused(test, *problem));
     ASSAY_RETURN_IF_ERROR(CheckFootprint(FootprintOf(test, *problem, options_), limits_));
+    ASSAY_RETURN_IF_ERROR(CheckNotRefused(test, *problem));
 
     std::vector<PackedCase> all;
     for (size_t layout = 0; layout < LayoutsOf(test, *problem).size(); ++layout) {

@@ -94,10 +94,20 @@ void AddOperatorOutputs(const TestContext& context, Problem& problem) {
   }
 }
 
+bool IsMorePrecise(DType dtype, DType than) {
+  return IsInexact(dtype) && IsInexact(than) && IsComplex(dtype) == IsComplex(than) &&
+         SizeOf(dtype) > SizeOf(than);
+}
+
 absl::Status AddExpectation(const TestContext& context, const v1::Tensor& expected,
                             const TensorType& type, const DimSizes& dims, OutputSpec& output) {
   ASSAY_RETURN_IF_ERROR(CheckDType(expected.dtype()));
   output.expected_dtype = OwnDType(expected);
+  // Values that were exported with more precision are compared by value.
+  if (expected.dtype() == v1::DTYPE_UNSPECIFIED && output.expected_dtype &&
+      IsMorePrecise(*output.expected_dtype, type.dtype)) {
+    output.expected_dtype.reset();
+  }
   if (expected.has_shape()) {
     ASSAY_ASSIGN_OR_RETURN(output.expected_shape, ResolveShape(expected.shape(), dims));
   }
@@ -162,8 +172,10 @@ absl::StatusOr<TestContext> MakeTestContext(const v1::KernelTest& test, Files& f
   if (op == nullptr) {
     std::vector<std::string_view> names;
     for (const ops::Operator& known : ops::AllOperators()) names.push_back(known.name);
-    return InvalidArgument("op: there is no operator `{}`; the nearest is `{}`", test.op(),
-                           Nearest(test.op(), names));
+    return InvalidArgument(
+        "op: there is no operator `{}`{}", test.op(),
+        DidYouMean(test.op(), names,
+                   "`assay ops` lists them, and a test with no `op` defines its own"));
   }
   if (test.has_inputs() && HasNamedInputs(op)) {
     ASSAY_RETURN_IF_ERROR(CheckInputNames(*op, test.inputs()));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "server/kernel_tests/judge/attempt.h"
+#include "server/kernel_tests/judge/dump.h"
 #include "server/kernel_tests/shrink/explicit_test.h"
 #include "server/kernel_tests/shrink/test_text.h"
 
@@ -30,15 +31,20 @@ class Shrinker {
         budget_(budget),
         best_(ExplicitTest(failed, setting)) {}
 
-  std::string Run() {
-    if (!Fails(best_)) return "";
+  void Run(v1::CaseResult& result) {
+    if (!Fails(best_)) return;
     while (TakeAStep()) {
     }
     // A gradient test keeps its generators: `grad_out` is derived from the first input's seed, and
     // literal values have no seed.
     if (literal_ && !best_.grad() && Fails(*literal_)) best_ = *literal_;
     DropDefaultAttrs();
-    return TestText(failed_.plan().test.name() + "_shrunk", setting_.device->parts, best_);
+    result.set_shrunk_test(
+        TestText(failed_.plan().test.name() + "_shrunk", setting_.device->parts, best_));
+    if (const absl::StatusOr<Problem> problem = ProblemOf(best_); problem.ok()) {
+      for (const TensorSpec& input : problem->inputs)
+        SetTensorInfo(input.name, input.type, *result.add_shrunk_inputs());
+    }
   }
 
  private:
@@ -103,7 +109,9 @@ class Shrinker {
   bool Fails(const v1::KernelTest& test) {
     const absl::StatusOr<Problem> problem = ProblemOf(test);
     if (!problem.ok()) return false;
-    Trial trial(failed_.judge(), failed_.plan(), *problem, failed_.seed(), /*reused=*/false);
+    JudgeContext judge = failed_.judge();
+    judge.is_shrinking = true;
+    Trial trial(judge, failed_.plan(), *problem, failed_.seed(), /*reused=*/false);
     const auto evidence =
         Attempt(trial, setting_, {.timeout = std::min(failed_.plan().timeout, budget_)});
     if (!evidence.ok() || evidence->checks.ok() || !trial.refusal().ok() ||
@@ -139,9 +147,10 @@ bool CanShrink(const Problem& problem, CheckId check) {
          std::ranges::none_of(problem.outputs, is_given);
 }
 
-std::string Shrink(const Trial& failed, const Setting& setting, CheckId check, Seconds budget) {
-  if (!failed.plan().context.test.expected_errors().empty()) return "";
-  return Shrinker(failed, setting, check, budget).Run();
+void Shrink(const Trial& failed, const Setting& setting, CheckId check, Seconds budget,
+            v1::CaseResult& result) {
+  if (!failed.plan().context.test.expected_errors().empty()) return;
+  Shrinker(failed, setting, check, budget).Run(result);
 }
 
 }  // namespace assay::kernel_tests

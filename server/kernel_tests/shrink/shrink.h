@@ -12,8 +12,9 @@ namespace assay::kernel_tests {
 // Whether a failure of this check on this problem can be looked for in smaller inputs.
 bool CanShrink(const Problem& problem, CheckId check);
 
-// An entry of a suite's `tests` that was run and failed on `check`. Empty if none was found.
-std::string Shrink(const Trial& failed, const Setting& setting, CheckId check, Seconds budget);
+// Looks for a smaller test that fails on `check`. If it finds one, it sets the `shrunk_` fields.
+void Shrink(const Trial& failed, const Setting& setting, CheckId check, Seconds budget,
+            v1::CaseResult& result);
 
 }  // namespace assay::kernel_tests
 

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "client/report/console.h"
 #include "proto/names.h"
 #include "tests/client/report/from_text.h"
@@ -83,6 +85,29 @@ TEST(Contrast, NamesEachKindOfTrait) {
 
 TEST(Contrast, ClaimsNothingWhenEveryCaseFails) {
   EXPECT_EQ(CommonTo([](const Point&) { return true; }), "");
+}
+
+TEST(Contrast, RarelyInventsACauseForFailuresAtRandom) {
+  static std::mt19937 random(1);
+  int invented = 0;
+  for (int run = 0; run < 200; ++run) {
+    const Digest digest = SweepDigest([](const Point&) { return random() % 100 == 0; });
+    const TestDigest& test = digest.tests().at("s/t");
+    for (const auto& [cause, group] : test.failures) {
+      invented += group.traits.Contrast(test.passed).empty() ? 0 : 1;
+    }
+  }
+  EXPECT_LE(invented, 4);
+}
+
+TEST(Contrast, ClaimsNothingThatTheShrunkCaseDenies) {
+  Digest digest = SweepDigest([](const Point& p) { return p.columns > 1024; });
+  v1::CaseResult result = ResultAt({v1::DTYPE_FLOAT32, v1::MODE_EAGER, 1, 2048, 0, ""}, true);
+  *result.add_shrunk_inputs() = FromText<v1::TensorInfo>("shape: [1, 129]");
+  digest.Add(result);
+  const TestDigest& test = digest.tests().at("s/t");
+  EXPECT_EQ(test.failures.begin()->second.traits.Contrast(test.passed),
+            "only when the last axis is longer than 128");
 }
 
 TEST(Contrast, DoesNotGeneralizeFromOneShape) {

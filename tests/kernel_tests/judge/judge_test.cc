@@ -26,8 +26,10 @@ TEST(JudgeTest, EachFaultFailsItsOwnCheck) {
       {"bounds", [](ReluCall& call) { call.out.data()[-1] = 0; }},
       {"state",
        [](ReluCall& call) { call.seen.reply.set_leaked_state("it changed the rounding"); }},
-      {"crash", [](ReluCall& call) { call.seen = {Observation::kDied, "it exited", {}, "", ""}; }},
-      {"timeout", [](ReluCall& call) { call.seen = {Observation::kTimedOut, "slow", {}, "", ""}; }},
+      {"crash",
+       [](ReluCall& call) { call.seen = {Observation::kDied, "it exited", false, {}, "", ""}; }},
+      {"timeout",
+       [](ReluCall& call) { call.seen = {Observation::kTimedOut, "slow", false, {}, "", ""}; }},
   };
   for (const auto& [check, kernel] : faults) EXPECT_EQ(FailedCheckOf(Judge(kernel)), check);
 }
