@@ -53,7 +53,8 @@ inline constexpr FloatFormat kBrain16 = {0x1p-8, 0x1p-133, 0x1p-126, 0x1.fep127}
 inline constexpr FloatFormat kBinary32 = {0x1p-24, 0x1p-149, 0x1p-126, FLT_MAX};
 inline constexpr FloatFormat kBinary64 = {0x1p-53, 0x1p-1074, 0x1p-1022, DBL_MAX};
 
-// In the enum's order. A new dtype takes a row here and a case in `Dispatch`.
+// In the enum's order. A new dtype takes a row here, a case in `Dispatch`, and its names in the API
+// and in the file formats.
 inline constexpr auto kDTypeTable = std::to_array<DTypeRow>({
     {DType::kBool, "bool", DTypeKind::kBool, 8, 6},
     {DType::kUint8, "uint8", DTypeKind::kUnsigned, 8, 1},

@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TABLE_ROW = re.compile(r"^\| `([\w/]+/)` \|.*\|([^|]*)\|$", re.MULTILINE)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
-SOURCE_SUFFIXES = {".c", ".cc", ".cu", ".cuh", ".h", ".hpp"}
+SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".inc"}
 # The folders of headers that are generated, or are found through an include path of their own.
 OTHER_HOMES = {
     "assay/v1/": "proto/",
@@ -17,6 +17,7 @@ OTHER_HOMES = {
     "wire/": "proto/",
     "assay/": "kernels/include/",
     "embedded/": "client/",
+    "tests/": "tests/",
 }
 
 

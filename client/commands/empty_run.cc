@@ -24,18 +24,19 @@ bool HasCases(const v1::JobSpec& spec, Connection& host) {
 }  // namespace
 
 std::string WhyNoCases(const v1::JobSpec& spec, Connection& host) {
-  std::vector<std::string_view> given;
+  // Each flag without which there are still no cases stays out, so the rest are all needed.
   std::vector<std::string_view> to_blame;
-  v1::JobSpec without_any = spec;
+  v1::JobSpec empty = spec;
   for (const NarrowingFlag& flag : kNarrowingFlags) {
-    v1::JobSpec without = spec;
+    v1::JobSpec without = empty;
     (without.mutable_options()->*flag.clear)();
-    if (without.options().ByteSizeLong() == spec.options().ByteSizeLong()) continue;
-    given.push_back(flag.name);
-    (without_any.mutable_options()->*flag.clear)();
-    if (HasCases(without, host)) to_blame.push_back(flag.name);
+    if (without.options().ByteSizeLong() == empty.options().ByteSizeLong()) continue;
+    if (HasCases(without, host)) {
+      to_blame.push_back(flag.name);
+    } else {
+      empty = std::move(without);
+    }
   }
-  if (to_blame.empty() && given.size() > 1 && HasCases(without_any, host)) to_blame = given;
   if (to_blame.empty()) return "";
   return fmt::format("{} {} them all", fmt::join(to_blame, " and "),
                      to_blame.size() == 1 ? "removes" : "together remove");

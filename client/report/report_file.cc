@@ -28,13 +28,13 @@ bool IsEmptyOrAReport(const std::string& path) {
       R"(<metahttp-equiv="Content-Security-Policy"content="default-src'none';)"
       R"(style-src'unsafe-inline';script-src'unsafe-inline'"><title>assayreport</title>)";
   constexpr std::string_view kStarts[] = {
-      R"({"format_version":)", R"({"counts":{)",
+      R"({"format_version":)", R"({"counts":{"error":)",
       R"(<?xmlversion="1.0"encoding="UTF-8"?><testsuitesname="assay")", "#HELPassay_run_"};
   const auto agrees = [&](std::string_view known) {
     return start.starts_with(known) || known.starts_with(start);
   };
   return std::ranges::any_of(kStarts, agrees) || agrees(kPageStart) ||
-         absl::StrContains(start, "?><testsuite");
+         (start.starts_with("<?xml") && absl::StrContains(start, "?><testsuite"));
 }
 
 }  // namespace

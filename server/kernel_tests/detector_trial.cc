@@ -50,9 +50,9 @@ struct Sighting {
   }
 };
 
-class DetectorTrial {
+class FlawSearch {
  public:
-  DetectorTrial(Detector detector, TrialRunners runners, const std::stop_token& stop)
+  FlawSearch(Detector detector, TrialRunners runners, const std::stop_token& stop)
       : detector_(detector), runners_(runners), stop_(stop) {}
 
   absl::StatusOr<std::string> Run() {
@@ -127,7 +127,7 @@ class DetectorTrial {
 
 absl::StatusOr<std::string> TryDetector(Detector detector, TrialRunners runners,
                                         const std::stop_token& stop) {
-  return DetectorTrial(detector, runners, stop).Run();
+  return FlawSearch(detector, runners, stop).Run();
 }
 
 }  // namespace assay::kernel_tests

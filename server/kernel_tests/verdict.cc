@@ -2,7 +2,10 @@
 
 #include <absl/strings/ascii.h>
 
+#include <ranges>
+
 #include "base/text.h"
+#include "proto/names.h"
 #include "proto/verdicts.h"
 #include "server/kernel_tests/judge/bench.h"
 #include "server/kernel_tests/shrink/shrink.h"
@@ -33,7 +36,7 @@ bool SkipsBeforeRunning(const Trial& trial, const Setting& setting, const TestHi
                                          : v1::SKIP_CAUSE_OPTIONAL_DEVICE_MISSING,
                 why);
   }
-  if (const std::string why = history.WhyItKeepsCrashing(); !why.empty()) {
+  if (const std::string why = history.WhyItWouldCrash(result); !why.empty()) {
     return skip(v1::SKIP_CAUSE_REPEATED_CRASHES, why);
   }
   return history.HangsTooOften() &&
@@ -70,7 +73,7 @@ void ExplainFailure(Trial& trial, const Setting& setting, TestHistory& history,
     return;
   }
   const bool at_load = again.ok() && again->load_failed;
-  if (check == CheckId::kCrash) history.NoteCrash(result.checks(0).message(), at_load);
+  if (check == CheckId::kCrash) history.NoteCrash(result, at_load);
   if (!at_load && CanShrink(trial.problem(), check) && history.ClaimShrink(check)) {
     Shrink(trial, setting, check, kShrinkBudget, result);
   }
@@ -78,22 +81,23 @@ void ExplainFailure(Trial& trial, const Setting& setting, TestHistory& history,
 
 }  // namespace
 
-void TestHistory::NoteCrash(std::string_view message, bool at_load) {
-  constexpr int kMostCrashes = 8;
-  std::string cause(message);
+void TestHistory::NoteCrash(const v1::CaseResult& crashed, bool at_load) {
+  std::string cause = crashed.checks(0).message();
   std::erase_if(cause, absl::ascii_isdigit);
   const std::lock_guard lock(mutex_);
-  if (at_load) {
-    why_it_keeps_crashing_ = "this test's library does not load";
-  } else if (++crashes_[cause] == kMostCrashes) {
-    why_it_keeps_crashing_ =
-        fmt::format("{} cases of this test have crashed in one way already", kMostCrashes);
-  }
+  if (at_load) devices_that_do_not_load_.insert(crashed.device());
+  ++crashes_[{crashed.device(), crashed.dtype()}][cause];
 }
 
-std::string TestHistory::WhyItKeepsCrashing() const {
+std::string TestHistory::WhyItWouldCrash(const v1::CaseResult& next) const {
   const std::lock_guard lock(mutex_);
-  return why_it_keeps_crashing_;
+  if (devices_that_do_not_load_.contains(next.device())) return "this test's library does not load";
+  const auto alike = crashes_.find({next.device(), next.dtype()});
+  if (alike == crashes_.end() ||
+      std::ranges::max(alike->second | std::views::values) < kMostCrashes)
+    return "";
+  return fmt::format("{} {} cases of this test have crashed in one way already", kMostCrashes,
+                     Name(next.dtype()));
 }
 
 bool TestHistory::ClaimShrink(CheckId check) {
@@ -121,8 +125,9 @@ bool ReachVerdict(Trial& trial, const Setting& setting, TestHistory& history,
   if (evidence->checks.Failed(CheckId::kTimeout)) history.NoteHang();
   std::move(evidence->checks).MoveTo(result);
   const v1::Selector* xfail = FindSelector(trial.plan().test.xfail(), result);
-  // A broken reference is not the failure that a test expects: its kernel never ran.
-  if (xfail != nullptr && !evidence->reference_failed) {
+  // With a broken reference or a library that does not load, the kernel never ran. That is not the
+  // failure that a test expects.
+  if (xfail != nullptr && !evidence->reference_failed && !evidence->load_failed) {
     ApplyXfail(*xfail, result);
   } else if (result.verdict() == v1::VERDICT_FAILED) {
     ExplainFailure(trial, setting, history, result);

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "server/kernel_tests/judge/trial.h"
@@ -17,20 +18,21 @@ class TestHistory {
   void NoteHang() { ++hangs_; }
   bool HangsTooOften() const { return hangs_ >= kMostHangs; }
   // For a failure on `crash` that came back when the case ran again.
-  void NoteCrash(std::string_view message, bool at_load);
-  // Why the rest of the test is not worth running; empty if it is.
-  std::string WhyItKeepsCrashing() const;
+  void NoteCrash(const v1::CaseResult& crashed, bool at_load);
+  // Why a case is not worth running, after crashes on its device and in its dtype; empty if it is.
+  std::string WhyItWouldCrash(const v1::CaseResult& next) const;
   // True for the first few failures of each check.
   bool ClaimShrink(CheckId check);
 
   static constexpr int kMostHangs = 3;
+  static constexpr int kMostCrashes = 4;
 
  private:
   std::atomic<int> hangs_ = 0;
   mutable std::mutex mutex_;
-  // By the message without its figures.
-  std::map<std::string, int> crashes_;
-  std::string why_it_keeps_crashing_;
+  std::set<std::string> devices_that_do_not_load_;
+  // By device and dtype, and then by the message without its figures.
+  std::map<std::pair<std::string, v1::DType>, std::map<std::string, int>> crashes_;
   std::map<CheckId, int> shrinks_;
 };
 

@@ -10,6 +10,9 @@ from api import Api
 from harness import ASSAY, Daemon, client_environment, run_assay
 from user_kernels import relu, suite_for
 
+ABORTS_AT_LOAD = relu(
+    headers=["stdlib.h"], head="__attribute__((constructor)) void Load(void) { abort(); }"
+)
 SIZES = {"dims": {"N": list(range(1, 61))}, "inputs": {"x": {"shape": ["N"]}}}
 
 
@@ -50,13 +53,23 @@ def test_damaged_stores_are_filled_again(tmp_path, how, restart):
 
 
 def test_a_library_that_does_not_load_is_given_up_at_once(run_kernel):
-    aborts = "__attribute__((constructor)) static void Load(void) { abort(); }"
-    outcome = run_kernel(relu(headers=["stdlib.h"], head=aborts), **SIZES)
+    outcome = run_kernel(ABORTS_AT_LOAD, **SIZES)
     assert outcome.status == 1 and "being loaded" in outcome.stdout
     assert {r["reason"] for r in outcome.with_verdict("skipped")} == {
         "this test's library does not load"
     }
     assert not any(result["shrunk_test"] for result in outcome.results)
+
+
+def test_a_library_that_does_not_load_is_not_an_expected_failure(run_kernel):
+    assert run_kernel(ABORTS_AT_LOAD, xfail={"reason": "known"}).status == 1
+
+
+def test_crashes_in_one_dtype_leave_the_others_to_run(run_kernel):
+    source = relu("if (call->inputs[0].dtype.bits == 16) abort();", ["stdlib.h"])
+    outcome = run_kernel(source, dtypes=["float16", "float32"], **SIZES)
+    assert len(outcome.with_verdict("passed")) == 60 and outcome.with_verdict("skipped")
+    assert "only float16" in outcome.stdout
 
 
 def test_a_test_that_keeps_crashing_is_given_up_unless_that_is_expected(run_kernel):

@@ -282,7 +282,7 @@ def test_bench_compares_with_another_kernel_and_with_a_baseline(assay, tmp_path)
     ("flags", "says"),
     [
         ("--filter nothing --device cpu", "--filter removes them all"),
-        ("--dtype bool --mode eager", "--dtype removes them all"),
+        ("--filter zz --dtype bool --mode eager", "--dtype removes them all"),
         ("--filter */eager/* --mode graph", "--filter and --mode together remove them all"),
     ],
 )

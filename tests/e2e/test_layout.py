@@ -35,6 +35,8 @@ def test_the_tree_keeps_to_its_arrows(tree):
         ("server/host/host.cc", '"../kernel_tests/verdict.h"'),
         ("server/kernel_tests/verdict.cc", '"server/host/host.h"'),
         ("kernels/builtin/softmax.cc", '"base/text.h"'),
+        ("server/program_tests/batch_run.cc", '"gtest/follow.h"'),
+        ("client/main.cc", '"tests/support/status_matchers.h"'),
         ("client/main.cc", "<server/workload/batch.h>"),
     ],
 )

@@ -200,7 +200,10 @@ REPORT_FLAGS = ["--json", "--junit", "--html", "--metrics-file"]
 
 
 @pytest.mark.parametrize("flag", REPORT_FLAGS)
-@pytest.mark.parametrize("text", [PASSING, '{"tests": []}', "int x;", "<!doctype html><p>mine"])
+@pytest.mark.parametrize(
+    "text",
+    [PASSING, '{"tests": []}', '{"counts": {"a": 1}}', "// ?><testsuite", "<!doctype html><p>mine"],
+)
 def test_a_file_that_is_no_report_is_not_overwritten(assay, tmp_path, flag, text):
     (tmp_path / "suite.yaml").write_text(PASSING)
     (tmp_path / "mine").write_text(text)

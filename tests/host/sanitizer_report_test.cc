@@ -29,6 +29,18 @@ TEST(SanitizerReportTest, BannersAndCleanSummariesAreNoFindings) {
   EXPECT_EQ(Finding("========= my own banner =========\n    at last\n"), "");
 }
 
+TEST(SanitizerReportTest, ABannerMayUseAReportsWords) {
+  EXPECT_EQ(Finding("============ Uninitialized cache ============\n"), "");
+}
+
+TEST(SanitizerReportTest, AReportMayLieAnywhereInALongLine) {
+  for (int before = 4000; before < 4200; ++before) {
+    const std::string line =
+        std::string(before, '.') + "========= Error: Race reported in " + std::string(9000, 'k');
+    EXPECT_TRUE(Finding(line).starts_with("Error: Race reported")) << before;
+  }
+}
+
 TEST(SanitizerReportTest, ARaceWithinAWarpIsAWarning) {
   const SanitizerReports reports =
       ReadSanitizerReports("========= Warning: Race reported\n=========     and Read\n");

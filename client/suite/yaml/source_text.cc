@@ -38,7 +38,8 @@ struct Letters {
 };
 
 bool IsJson(std::string_view letters) {
-  const size_t first = letters.find_first_not_of("?\xef\xbb\xbf");  // Past a byte order mark.
+  const size_t first =
+      letters.find_first_not_of("?\xef\xbb\xbf \t\r\n");  // Also a byte order mark.
   return first != std::string_view::npos && letters[first] == '{';
 }
 

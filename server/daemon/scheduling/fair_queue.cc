@@ -64,7 +64,7 @@ std::shared_ptr<Task> FairQueue::Release(const Grant& grant, Clock::time_point n
   Entry& entry = *place.entry;
   if (grant.batch.gpu.exclusive && !grant.batch.gpu.empty()) entry.held += now - grant.started;
   if (std::exchange(entry.gave_way, false) || entry.held >= kGpuTurn) {
-    entry.last_until = now + std::exchange(entry.held, {});
+    entry.last_until = std::max(entry.last_until, now + std::exchange(entry.held, {}));
   }
   return RemoveIfOver(place);
 }

@@ -10,6 +10,7 @@ namespace assay::host {
 namespace {
 
 constexpr size_t kLongestLine = 4096;
+constexpr size_t kLongestMark = 64;
 
 bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts) {
   return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
@@ -29,26 +30,24 @@ void KeepFirst(std::string_view text, std::string& kept) {
 
 void SanitizerWatch::operator()(std::string_view bytes) {
   for (const char byte : bytes) {
-    if (byte == '\n') {
-      EndLine();
-      continue;
-    }
-    if (line_.size() == 2 * kLongestLine) line_.erase(0, kLongestLine);
-    line_ += byte;
+    if (byte != '\n') line_ += byte;
+    if (byte != '\n' && line_.size() < kLongestLine) continue;
+    ReadLine();
+    // The start of a report may lie across the cut in a long line.
+    line_.erase(0, byte == '\n' ? line_.size() : kLongestLine - kLongestMark);
   }
 }
 
-void SanitizerWatch::EndLine() {
+void SanitizerWatch::ReadLine() {
   std::string& finding = reports_.finding;
   KeepFirst(After(line_, ": ", "runtime error: "), finding);
   KeepFirst(After(line_, "ERROR: ", "AddressSanitizer"), finding);
   // The summary names the source line, which the first line of its report does not.
   const std::string_view summary = After(line_, "SUMMARY: ", "AddressSanitizer");
   if (!summary.empty() && !finding.starts_with("runtime error: ")) finding = summary;
-  if (const std::string_view text = After(line_, "========= "); !text.empty()) {
-    ReadComputeSanitizerLine(text);
-  }
-  line_.clear();
+  // A line that ends as it starts is a program's own banner.
+  const std::string_view text = After(line_, "========= ");
+  if (!text.empty() && !text.ends_with("===")) ReadComputeSanitizerLine(text);
 }
 
 void SanitizerWatch::ReadComputeSanitizerLine(std::string_view text) {
@@ -73,7 +72,8 @@ void SanitizerWatch::ReadComputeSanitizerLine(std::string_view text) {
 }
 
 SanitizerReports SanitizerWatch::Take() {
-  EndLine();
+  ReadLine();
+  line_.clear();
   heading_.clear();
   return std::exchange(reports_, {});
 }

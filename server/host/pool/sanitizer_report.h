@@ -27,7 +27,7 @@ class SanitizerWatch {
   SanitizerReports Take();
 
  private:
-  void EndLine();
+  void ReadLine();
   void ReadComputeSanitizerLine(std::string_view text);
 
   std::string line_;

@@ -13,7 +13,7 @@ namespace assay::kernel_tests::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::ForEachVector;
 
-// The vector form of Rounding::Gap.
+// The vector form of DrawRounding::Gap.
 template <typename D>
 HWY_INLINE hn::Vec<D> Gaps(D d, const FloatFormat& format, hn::Vec<D> value) {
   const auto binade = And(value, hn::Inf(d));
@@ -30,7 +30,7 @@ HWY_INLINE void StoreCells(D d, hn::Mask<D> usual, hn::Vec<D> position, int32_t*
   StoreU(DemoteTo(di, IfThenElse(usual, cell, Set(d, -1))), di, cells);
 }
 
-void FindUniformCells(const UniformMap& map, const Rounding& rounding, const ValueBlock& block,
+void FindUniformCells(const UniformMap& map, const DrawRounding& rounding, const ValueBlock& block,
                       PlacedBlock& placed) {
   ForEachVector<double>(block.count, [&](auto d, int64_t i) HWY_ATTR {
     const auto value = LoadU(d, &block.values[i]);
@@ -50,7 +50,7 @@ void FindUniformCells(const UniformMap& map, const Rounding& rounding, const Val
   });
 }
 
-void FindNormalCells(const Rounding& rounding, const ValueBlock& block, PlacedBlock& placed) {
+void FindNormalCells(const DrawRounding& rounding, const ValueBlock& block, PlacedBlock& placed) {
   constexpr double kCellsPerStd = 1 / Scale::kNormalCellWidth;
   ForEachVector<double>(block.count, [&](auto d, int64_t i) HWY_ATTR {
     const auto value = LoadU(d, &block.values[i]);
@@ -97,12 +97,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace assay::kernel_tests {
 
-void FindUniformCells(const UniformMap& map, const Rounding& rounding, const ValueBlock& block,
+void FindUniformCells(const UniformMap& map, const DrawRounding& rounding, const ValueBlock& block,
                       PlacedBlock& placed) {
   ASSAY_SIMD(FindUniformCells)(map, rounding, block, placed);
 }
 
-void FindNormalCells(const Rounding& rounding, const ValueBlock& block, PlacedBlock& placed) {
+void FindNormalCells(const DrawRounding& rounding, const ValueBlock& block, PlacedBlock& placed) {
   ASSAY_SIMD(FindNormalCells)(rounding, block, placed);
 }
 

@@ -8,9 +8,9 @@ namespace assay::kernel_tests {
 
 // These two set `low`, `at` and `high`. They leave `at` negative for an unusual value, which the
 // caller must place itself.
-void FindUniformCells(const UniformMap& map, const Rounding& rounding, const ValueBlock& block,
+void FindUniformCells(const UniformMap& map, const DrawRounding& rounding, const ValueBlock& block,
                       PlacedBlock& placed);
-void FindNormalCells(const Rounding& rounding, const ValueBlock& block, PlacedBlock& placed);
+void FindNormalCells(const DrawRounding& rounding, const ValueBlock& block, PlacedBlock& placed);
 
 // Sets `coins` from the cells.
 void FindCoins(int quartile, int64_t count, PlacedBlock& placed);

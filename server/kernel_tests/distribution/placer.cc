@@ -18,7 +18,7 @@ struct Placement {
   Flaw flaw = Flaw::kNone;
 };
 
-UniformMap MapUniform(const ops::UniformLaw& law, DType dtype, const Rounding& rounding) {
+UniformMap MapUniform(const ops::UniformLaw& law, DType dtype, const DrawRounding& rounding) {
   UniformMap map = {law};
   const double min = law.min / 2;
   const double max = law.max / 2;
@@ -52,11 +52,11 @@ Flaw UniformFlaw(const ops::UniformLaw& law, double value) {
   return value == law.max ? Flaw::kIsMax : Flaw::kOutside;
 }
 
-double NormalSlack(const Rounding& rounding, double value, double mean) {
+double NormalSlack(const DrawRounding& rounding, double value, double mean) {
   return rounding.Gap(value) / 2 + rounding.Arithmetic(std::max(std::abs(value), std::abs(mean)));
 }
 
-Placement PlaceUnusualNormal(const Rounding& rounding, double value, double mean, double std) {
+Placement PlaceUnusualNormal(const DrawRounding& rounding, double value, double mean, double std) {
   if (std == 0) {
     const bool same = value == mean || (std::isnan(value) && std::isnan(mean));
     return {.flaw = same ? Flaw::kNone : Flaw::kNotTheMean};
@@ -84,14 +84,14 @@ Placement PlaceUnusualNormal(const Rounding& rounding, double value, double mean
 
 }  // namespace
 
-Rounding::Rounding(DType dtype) : stored(FormatOf(dtype)) {
+DrawRounding::DrawRounding(DType dtype) : stored(FormatOf(dtype)) {
   const FloatFormat& computed =
       FormatOf(RealOf(dtype) == DType::kFloat64 ? dtype : DType::kFloat32);
   relative = 4 * computed.unit_roundoff;
   absolute = 16 * computed.least_normal;
 }
 
-double Rounding::Gap(double value) const {
+double DrawRounding::Gap(double value) const {
   if (value == 0) return 2 * stored.least_normal;
   const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & 0x7ff0000000000000);
   return std::max(binade * (2 * stored.unit_roundoff), stored.least_subnormal);

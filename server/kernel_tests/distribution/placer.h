@@ -43,8 +43,8 @@ struct PlacedBlock {
 };
 
 // The errors that a correct kernel may make on its way to a value of the dtype.
-struct Rounding {
-  explicit Rounding(DType dtype);
+struct DrawRounding {
+  explicit DrawRounding(DType dtype);
 
   // The distance to the farther of the value's two neighbours in the dtype. For 0, it covers every
   // value that may have been flushed to 0.
@@ -84,7 +84,7 @@ class Placer {
   double CommonestChance(double mean, double std) const;
 
  private:
-  Rounding rounding_;
+  DrawRounding rounding_;
   int quartile_;
   std::optional<UniformMap> uniform_;
 };

@@ -98,7 +98,7 @@ absl::Status EstimateGradients(const Problem& problem, std::span<const ops::Inpu
                              Differencer(forward, draw, weights).Differentiate(input));
       std::ranges::transform(others, std::back_inserter(usual), &Derivative::value);
     }
-    const ErrorModel model(problem, inputs, output, MeanMagnitude(usual));
+    const EstimatedBounds model(problem, inputs, output, MeanMagnitude(usual));
     std::vector<double> bounds;
     for (const Derivative& derivative : derivatives) {
       const double bound =

@@ -118,7 +118,7 @@ void EmitEstimate(const Problem& problem, std::span<const ops::Input> inputs, in
   const std::vector<double> reals = AllReals(values);
   if (!others.empty()) std::ranges::copy(reals, std::back_inserter(others));
   const double typical = MeanMagnitude(others.empty() ? reals : others);
-  const ErrorModel model(problem, inputs, output, typical);
+  const EstimatedBounds model(problem, inputs, output, typical);
   std::vector<double> bounds(all.count);
   for (int64_t i = 0; i < all.count; ++i) {
     const double magnitude =
@@ -131,8 +131,8 @@ void EmitEstimate(const Problem& problem, std::span<const ops::Input> inputs, in
 
 }  // namespace
 
-ErrorModel::ErrorModel(const Problem& problem, std::span<const ops::Input> inputs, int output,
-                       double typical) {
+EstimatedBounds::EstimatedBounds(const Problem& problem, std::span<const ops::Input> inputs,
+                                 int output, double typical) {
   const TensorType& type = problem.call.outputs[output];
   // A kernel computes in float64 only if all that it touches is float64.
   double roundoff = std::min(FormatOf(type.dtype).unit_roundoff, 0x1p-24);

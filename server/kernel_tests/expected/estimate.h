@@ -35,11 +35,11 @@ absl::StatusOr<std::vector<std::vector<ops::Input>>> OtherDraws(const Problem& p
                                                                 uint64_t seed);
 
 // Turns an element's sensitivity into its bound. docs/checks.md gives the reasons.
-class ErrorModel {
+class EstimatedBounds {
  public:
   // `typical` is the mean magnitude of the output.
-  ErrorModel(const Problem& problem, std::span<const ops::Input> inputs, int output,
-             double typical);
+  EstimatedBounds(const Problem& problem, std::span<const ops::Input> inputs, int output,
+                  double typical);
 
   double Bound(double magnitude, double sensitivity) const {
     return per_sensitivity_ * (magnitude + sensitivity) + per_magnitude_ * magnitude + floor_;
