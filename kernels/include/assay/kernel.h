@@ -108,7 +108,7 @@ typedef size_t AssayWorkspaceFn(const AssayCall* call);
 typedef int AssayCudaErrorFn(void);
 
 /* Optional `assay_cuda_init`: starts the library's own CUDA runtime, as cudaFree(0) does, and
- * returns its error. Loading the GPU code then does not count against a case's timeout. assay adds
+ * returns its error. Starting the runtime then does not count against a case's timeout. assay adds
  * this one too. */
 typedef int AssayCudaInitFn(void);
 
