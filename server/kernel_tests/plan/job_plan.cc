@@ -41,7 +41,7 @@ absl::Status CheckNotRefused(const TestPlan& plan, const Problem& problem) {
   if (!plan.context.test.expected_errors().empty() || !plan.test.xfail().empty())
     return absl::OkStatus();
   const absl::Status refusal = problem.refusal.ok() ? CheckLiteralValues(problem) : problem.refusal;
-  if (refusal.ok()) return refusal;
+  if (refusal.ok()) return absl::OkStatus();
   return InvalidArgument("inputs: {} refuses the {} case{}{}: {}", problem.op->name,
                          Name(problem.call.dtype), problem.variant.empty() ? "" : " ",
                          problem.variant, Message(refusal));
