@@ -28,15 +28,20 @@ std::string Sha256::Finish() {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-absl::StatusOr<std::string> DigestOfFile(const std::string& path) {
-  ASSAY_ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDONLY));
+absl::StatusOr<std::string> DigestOfStart(int fd, int64_t most_bytes) {
   std::string chunk(1 << 16, '\0');
   Sha256 hash;
-  for (int64_t offset = 0, size = 1; size > 0; offset += size) {
-    ASSAY_ASSIGN_OR_RETURN(size, ReadAt(file.get(), offset, chunk.data(), std::ssize(chunk)));
+  for (int64_t offset = 0, size = 1; size > 0 && offset < most_bytes; offset += size) {
+    const int64_t wanted = std::min<int64_t>(std::ssize(chunk), most_bytes - offset);
+    ASSAY_ASSIGN_OR_RETURN(size, ReadAt(fd, offset, chunk.data(), wanted));
     hash.Update(std::string_view(chunk).substr(0, size));
   }
   return hash.Finish();
+}
+
+absl::StatusOr<std::string> DigestOfFile(const std::string& path) {
+  ASSAY_ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDONLY));
+  return DigestOfStart(file.get(), INT64_MAX);
 }
 
 bool IsDigest(std::string_view text) {

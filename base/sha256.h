@@ -24,7 +24,8 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
-// The digest of a file's bytes.
+// The digest of a file's first bytes, or of all of them.
+absl::StatusOr<std::string> DigestOfStart(int fd, int64_t most_bytes);
 absl::StatusOr<std::string> DigestOfFile(const std::string& path);
 
 // Whether `text` has the form that `Finish` gives, and so is safe as a file's name.

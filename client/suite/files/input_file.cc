@@ -30,14 +30,6 @@ absl::StatusOr<std::string> InputFile::Read(uint64_t offset, uint64_t count) con
   return bytes;
 }
 
-absl::StatusOr<std::string> InputFile::Digest() const {
-  constexpr int64_t kChunkBytes = 1 << 16;
-  Sha256 digest;
-  for (int64_t offset = 0; offset < size_; offset += kChunkBytes) {
-    ASSAY_ASSIGN_OR_RETURN(const std::string chunk, Read(offset, kChunkBytes));
-    digest.Update(chunk);
-  }
-  return digest.Finish();
-}
+absl::StatusOr<std::string> InputFile::Digest() const { return DigestOfStart(fd(), size_); }
 
 }  // namespace assay::client

@@ -1,7 +1,5 @@
 #include "server/kernel_tests/judge/trial.h"
 
-#include <cstring>
-
 #include "server/kernel_tests/distribution/distribution.h"
 #include "server/kernel_tests/generate/generate.h"
 #include "tensor/convert.h"
@@ -63,9 +61,7 @@ ops::Input Trial::DecoyOf(size_t input) const {
     });
   }
   if (problem_.op == nullptr) return real;  // They may be sizes or offsets.
-  return MakeInput(spec.type, [dtype](int64_t, int64_t count, void* out) {
-    std::memset(out, 0, count * SizeOf(dtype));
-  });
+  return MakeInput(spec.type, Zeros(dtype));
 }
 
 std::vector<RngRun> Trial::Launches() const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstring>
 
 #include "base/text.h"
 #include "proto/names.h"
@@ -25,10 +24,7 @@ absl::Status CheckLiteralValues(const Problem& problem) {
   }
   std::vector<ops::Input> inputs;
   for (const TensorSpec& input : problem.inputs) {
-    inputs.push_back(ops::Input::Streamed(
-        input.type, [size = SizeOf(input.type.dtype)](int64_t, int64_t count, void* out) {
-          std::memset(out, 0, count * size);
-        }));
+    inputs.push_back(ops::Input::Streamed(input.type, Zeros(input.type.dtype)));
     if (is_literal(input)) {
       ASSAY_ASSIGN_OR_RETURN(inputs.back(), Materialize(input, 0));
     }

@@ -81,6 +81,10 @@ ops::Input MakeInput(const TensorType& type, ops::Input::Producer producer) {
   return ops::Input::Streamed(type, std::move(producer));
 }
 
+ops::Input::Producer Zeros(DType dtype) {
+  return [dtype](int64_t, int64_t count, void* out) { std::memset(out, 0, count * SizeOf(dtype)); };
+}
+
 ops::Input Converted(const ops::Input& input, DType dtype) {
   if (input.type().dtype == dtype) return input;
   return MakeInput({dtype, input.type().shape}, [=](int64_t begin, int64_t count, void* out) {

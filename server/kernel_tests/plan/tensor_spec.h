@@ -56,6 +56,8 @@ absl::StatusOr<ops::Input> Materialize(const TensorSpec& spec, uint64_t seed);
 // The input is held in memory if it has at most kMostHeldBytes, and is otherwise streamed.
 ops::Input MakeInput(const TensorType& type, ops::Input::Producer producer);
 
+ops::Input::Producer Zeros(DType dtype);
+
 // The same values in another dtype. A complex tensor stays complex.
 ops::Input Converted(const ops::Input& input, DType dtype);
 
