@@ -9,7 +9,9 @@
 #include <thread>
 #include <vector>
 
+#include "base/activity.h"
 #include "base/busy_core.h"
+#include "base/stoppable.h"
 
 namespace assay {
 namespace {
@@ -20,8 +22,20 @@ struct SharedLoop {
   std::atomic<int64_t> next = 0;
   int helpers = 0;  // Guarded by the pool's mutex.
 
+  const std::stop_token stop = CurrentStop();
+  const Activity::Loop progress{count};
+
+  // A stop only ends it early: no thread may leave while others still use the loop.
   void Work() {
-    for (int64_t i = next++; i < count; i = next++) body(i);
+    const auto take_steps = [this] {
+      for (int64_t i = next++; i < count; i = next++) {
+        StopPoint();
+        progress.Reached(i);
+        body(i);
+      }
+      return absl::OkStatus();
+    };
+    RunStoppably(stop, take_steps).IgnoreError();
   }
 };
 
@@ -71,13 +85,18 @@ int CoreCount() {
 }
 
 void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body) {
+  if (count == 1) return body(0);
   SharedLoop loop{count, body};
   // A short loop runs on this thread if every core is busy: waking a helper would cost more.
   constexpr int64_t kFewSteps = 64;
   static const int cores = CoreCount();
-  if (count <= 1 || (count <= kFewSteps && BusyCore::count() >= cores)) return loop.Work();
-  static auto* const pool = new LoopPool;  // Never destroyed: its threads outlive `main`.
-  pool->Run(loop);
+  if (count == 0 || (count <= kFewSteps && BusyCore::count() >= cores)) {
+    loop.Work();
+  } else {
+    static auto* const pool = new LoopPool;  // Never destroyed: its threads outlive `main`.
+    pool->Run(loop);
+  }
+  StopPoint();
 }
 
 void ParallelBlocks(int64_t total, int64_t block,

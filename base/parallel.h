@@ -13,7 +13,7 @@ int CoreCount();
 
 // Calls `body(i)` for each i in [0, count), and returns when all calls have ended. The calling
 // thread works too, so loops may nest, and a loop makes progress even while the shared threads are
-// busy.
+// busy. Each step is a `StopPoint`.
 void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body);
 
 // The same over [0, total), in ranges that start at the multiples of `block`.

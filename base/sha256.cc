@@ -8,6 +8,7 @@
 #include <new>
 
 #include "base/fd.h"
+#include "base/stoppable.h"
 
 namespace assay {
 
@@ -32,6 +33,7 @@ absl::StatusOr<std::string> DigestOfStart(int fd, int64_t most_bytes) {
   std::string chunk(1 << 16, '\0');
   Sha256 hash;
   for (int64_t offset = 0, size = 1; size > 0 && offset < most_bytes; offset += size) {
+    StopPoint();
     const int64_t wanted = std::min<int64_t>(std::ssize(chunk), most_bytes - offset);
     ASSAY_ASSIGN_OR_RETURN(size, ReadAt(fd, offset, chunk.data(), wanted));
     hash.Update(std::string_view(chunk).substr(0, size));

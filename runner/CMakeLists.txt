@@ -7,7 +7,7 @@ endif()
 file(GLOB cuda_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cuda/*.cc)
 
 assay_library(assay_runner_core RECURSE EXCLUDE ${other_float_envs} ${cuda_sources}
-  PUBLIC assay_wire assay_kernel_headers PRIVATE absl::cord ${CMAKE_DL_LIBS})
+  PUBLIC assay_wire assay_kernel_headers PRIVATE absl::cord absl::hash ${CMAKE_DL_LIBS})
 add_subdirectory(cuda)
 
 assay_program(assay-runner assay_runner_cuda)

@@ -14,6 +14,7 @@ void RequestHandler::Answer(const wire::Request& request, wire::Reply& reply) {
   const absl::Status result = Run(request, reply);
   NoteUnrestored(device_.EndRequest());
   Record(result, reply);
+  leftovers_.Look(request, reply);
 }
 
 absl::Status RequestHandler::Run(const wire::Request& request, wire::Reply& reply) {

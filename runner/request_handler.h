@@ -10,6 +10,7 @@
 #include "runner/arena_view.h"
 #include "runner/call_builder.h"
 #include "runner/device.h"
+#include "runner/leftovers.h"
 #include "runner/library.h"
 #include "wire/runner.pb.h"
 
@@ -29,6 +30,7 @@ class RequestHandler {
   Library library_;
   ArenaView arena_;
   CallBuilder calls_;
+  Leftovers leftovers_;
   // Measured once: it takes far longer than most requests.
   std::optional<double> copy_bandwidth_;
 };

@@ -8,7 +8,7 @@ build_packages=(
   protobuf-compiler protobuf-compiler-grpc zlib1g-dev
 )
 package_packages=(dpkg-dev patchelf)
-test_packages=("${package_packages[@]}" googletest iproute2 openssl prometheus python3-venv systemd)
+test_packages=("${package_packages[@]}" googletest iproute2 openssl prometheus python3-venv systemd time)
 # Ubuntu has Chromium only as a snap. There the tests of the HTML report use any that is on PATH.
 if grep -qs '^ID=debian' /etc/os-release; then test_packages+=(chromium); fi
 lint_packages=(clang-format-19 clang-tidy-19 git python3-venv shellcheck)

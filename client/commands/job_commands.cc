@@ -44,6 +44,8 @@ std::string JobText(const v1::Job& job) {
       {"cases", Grouped(job.case_count())},
       {"created", TimeText(job.create_time())},
       {"ended", job.has_end_time() ? TimeText(job.end_time()) : ""}};
+  for (const v1::LongCase& running : job.long_cases())
+    rows.emplace_back("running", LongCaseText(running));
   std::ranges::move(EnvironmentRows(job.environment()), std::back_inserter(rows));
   Table table;
   for (const auto& [label, value] : rows) {
@@ -81,7 +83,9 @@ absl::StatusOr<int> ShowCase(const Hosts::FoundJob& found, const std::string& na
 absl::StatusOr<v1::Report> ReportOrJob(const std::string& word, const ServerFlags& flags) {
   std::error_code ignored;
   if (std::filesystem::exists(word, ignored) || word.find_first_of("./") != std::string::npos) {
-    return ReadReport(word);
+    using Result = v1::CaseResult;
+    return ReadReport(word, {Result::kNameFieldNumber, Result::kVerdictFieldNumber,
+                             Result::kReasonFieldNumber, Result::kOutputHashFieldNumber});
   }
   ASSAY_ASSIGN_OR_RETURN(Hosts hosts, Hosts::Named(flags));
   ASSAY_ASSIGN_OR_RETURN(const Hosts::FoundJob found, hosts.FindJob(word));

@@ -27,7 +27,10 @@ absl::Status MakeDumpFolder(const std::string& path) {
 absl::StatusOr<Baseline> LoadBaseline(const BenchFlags& flags) {
   const absl::StatusOr<double> most = ParsePercentage(flags.max_slowdown);
   if (!most.ok()) return WithContext(most.status(), "--max-slowdown");
-  ASSAY_ASSIGN_OR_RETURN(const v1::Report report, ReadReport(flags.baseline));
+  using Result = v1::CaseResult;
+  const ResultFields needed = {Result::kNameFieldNumber, Result::kServerFieldNumber,
+                               Result::kBenchmarkFieldNumber};
+  ASSAY_ASSIGN_OR_RETURN(const v1::Report report, ReadReport(flags.baseline, needed));
   Baseline baseline(report, *most);
   if (baseline.empty()) {
     return InvalidArgument("{} has no timings: make it with `assay bench --json`", flags.baseline);

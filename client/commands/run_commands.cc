@@ -11,6 +11,23 @@
 namespace assay::client {
 namespace {
 
+// A host that cannot be asked is no error yet: the upload will meet that.
+absl::Status CheckFileFits(Hosts& hosts, int64_t bytes) {
+  absl::Status fits;
+  const auto ask = [&](Connection& connection) -> absl::Status {
+    ASSAY_ASSIGN_OR_RETURN(const v1::Host host, connection.GetHost());
+    for (const char* name : {"max_file_bytes", "max_file_bytes_per_owner"}) {
+      const auto limit = host.limits().find(name);
+      if (limit == host.limits().end() || bytes <= limit->second) continue;
+      fits.Update(ResourceExhausted("a file of {} is past {}, which is {}", BytesText(bytes), name,
+                                    BytesText(limit->second)));
+    }
+    return absl::OkStatus();
+  };
+  hosts.WithAny(ask).IgnoreError();
+  return fits;
+}
+
 absl::StatusOr<int> ListCaseNames(const Dispatch& dispatch, Hosts& hosts) {
   int64_t count = 0;
   const auto list = [&](Connection& host) {
@@ -64,6 +81,7 @@ absl::StatusOr<int> RunCommand(const Flags& flags) {
   // An error here is held back, so that a bad suite is reported before a missing daemon.
   absl::StatusOr<Hosts> hosts = Hosts::NamedOrPrivate(flags.server);
   Dispatch dispatch{.hosts = {}, .each_host = flags.server.each_host};
+  if (hosts.ok()) dispatch.uploads.check_size = std::bind_front(CheckFileFits, std::ref(*hosts));
   ASSAY_ASSIGN_OR_RETURN(dispatch.spec, MakeSpec(flags, dispatch.uploads));
   ASSAY_RETURN_IF_ERROR(hosts.status());
   if (flags.target.builtin) ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(*hosts, dispatch.spec));
@@ -74,7 +92,7 @@ absl::StatusOr<int> RunCommand(const Flags& flags) {
 
 absl::StatusOr<int> SubmitCommand(const Flags& flags) {
   ASSAY_ASSIGN_OR_RETURN(Hosts hosts, Hosts::Named(flags.server));
-  Uploads uploads;
+  Uploads uploads = {.paths = {}, .check_size = std::bind_front(CheckFileFits, std::ref(hosts))};
   ASSAY_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeSpec(flags, uploads));
   if (flags.target.builtin) ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(hosts, spec));
   const auto submit = [&](Connection& host) -> absl::Status {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "client/report/run_results.h"
 #include "client/report/terminal.h"
+#include "client/suite/code/header_sets.h"
 #include "client/suite/spellings.h"
 
 namespace assay::client {
@@ -138,6 +139,7 @@ v1::RunOptions::Dumps DumpsWanted(const ReportFlags& flags) {
 absl::StatusOr<v1::JobSpec> MakeSpec(const Flags& flags, Uploads& uploads) {
   v1::JobSpec spec;
   ASSAY_RETURN_IF_ERROR(AsUsageError(AddLocalParts(flags, spec, uploads)));
+  ShareHeaders(spec);
   return spec;
 }
 

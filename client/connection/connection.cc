@@ -230,15 +230,15 @@ Connection::~Connection() = default;
 const std::string& Connection::address() const { return caller_->address(); }
 
 absl::Status Connection::Upload(const Uploads& uploads, const std::stop_token& stop) {
-  for (auto next = uploads.begin(); next != uploads.end();) {
+  for (auto next = uploads.paths.begin(); next != uploads.paths.end();) {
     v1::FindMissingFilesRequest request;
-    for (; next != uploads.end() && request.digests_size() < kDigestsPerRequest; ++next) {
+    for (; next != uploads.paths.end() && request.digests_size() < kDigestsPerRequest; ++next) {
       request.add_digests(next->first);
     }
     ASSAY_ASSIGN_OR_RETURN(const auto missing, caller_->Call(&Stub::FindMissingFiles, request));
     for (const std::string& digest : missing.digests()) {
-      const auto file = uploads.find(digest);
-      if (file == uploads.end()) return Internal("{} asked for an unknown file", address());
+      const auto file = uploads.paths.find(digest);
+      if (file == uploads.paths.end()) return Internal("{} asked for an unknown file", address());
       ASSAY_RETURN_IF_ERROR(caller_->UploadOne(digest, file->second, stop));
     }
   }

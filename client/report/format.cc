@@ -45,6 +45,13 @@ std::string OneLine(std::string_view text, size_t most) {
   return Printable(text.substr(0, most)) + "...";
 }
 
+std::string LongCaseText(const v1::LongCase& running) {
+  const std::string share =
+      running.has_step_fraction() ? fmt::format(", {:.0f}%", 100 * running.step_fraction()) : "";
+  return OneLine(fmt::format("{}{}, {:.0f} s into {}", running.step(), share, running.seconds(),
+                             running.name()));
+}
+
 std::string Prefixed(std::string_view prefix, std::string_view lines) {
   std::string text;
   while (!lines.empty()) {

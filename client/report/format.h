@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "assay/v1/job.pb.h"
 #include "assay/v1/result.pb.h"
 
 namespace assay::client {
@@ -24,6 +25,9 @@ std::string Prefixed(std::string_view prefix, std::string_view lines);
 
 // The time that the daemon spent on the case, without its waiting.
 double WorkSeconds(const v1::CaseResult& result);
+
+// Such as "computing the reference, 40%, 12 s into suite/test/...".
+std::string LongCaseText(const v1::LongCase& running);
 
 // "suite/test".
 std::string TestName(const v1::CaseResult& result);

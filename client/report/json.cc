@@ -1,13 +1,18 @@
 #include "client/report/json.h"
 
+#include <fcntl.h>
+#include <google/protobuf/io/zero_copy_stream_impl.h>
+#include <google/protobuf/type.pb.h>
 #include <google/protobuf/util/json_util.h>
-
-#include <limits>
+#include <google/protobuf/util/type_resolver.h>
+#include <google/protobuf/util/type_resolver_util.h>
 
 #include "client/report/json_text.h"
 
 namespace assay::client {
 namespace {
+
+namespace pb = google::protobuf;
 
 constexpr int kFormatVersion = 1;
 
@@ -38,19 +43,54 @@ class JsonWriter : public Report {
   bool first_ = true;
 };
 
+// Hides the other fields of a result from the parser, which then skips them as unknown.
+class NarrowResults final : public pb::util::TypeResolver {
+ public:
+  // Its class differs between versions of Protobuf.
+  using Status = decltype(std::declval<TypeResolver>().ResolveEnumType("", nullptr));
+
+  explicit NarrowResults(const ResultFields& fields) : fields_(fields) {}
+
+  Status ResolveMessageType(const std::string& url, pb::Type* type) override {
+    Status status = all_->ResolveMessageType(url, type);
+    if (type->name() != v1::CaseResult::descriptor()->full_name()) return status;
+    auto& fields = *type->mutable_fields();
+    const auto is_unwanted = [&](const pb::Field& field) {
+      return !fields_.contains(field.number());
+    };
+    fields.erase(std::remove_if(fields.begin(), fields.end(), is_unwanted), fields.end());
+    return status;
+  }
+  Status ResolveEnumType(const std::string& url, pb::Enum* type) override {
+    return all_->ResolveEnumType(url, type);
+  }
+
+ private:
+  const ResultFields& fields_;
+  const std::unique_ptr<TypeResolver> all_{
+      pb::util::NewTypeResolverForDescriptorPool("", pb::DescriptorPool::generated_pool())};
+};
+
 }  // namespace
 
 std::unique_ptr<Report> JsonReport(std::string path) {
   return std::make_unique<JsonWriter>(std::move(path));
 }
 
-absl::StatusOr<v1::Report> ReadReport(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadFile(path, std::numeric_limits<int32_t>::max());
-  if (!text.ok()) return AsUsageError(text.status());
-  google::protobuf::util::JsonParseOptions options;
+absl::StatusOr<v1::Report> ReadReport(const std::string& path, const ResultFields& fields) {
+  const absl::StatusOr<Fd> file = Open(path, O_RDONLY);
+  if (!file.ok()) return AsUsageError(file.status());
+  pb::io::FileInputStream json(file->get(), 1 << 16);
+  std::string binary;
+  pb::io::StringOutputStream output(&binary);
+  pb::util::JsonParseOptions options;
   options.ignore_unknown_fields = true;
+  NarrowResults types(fields);
+  const auto status =
+      pb::util::JsonToBinaryStream(&types, "/assay.v1.Report", &json, &output, options);
+  if (json.GetErrno() != 0) return AsUsageError(SystemError(path, json.GetErrno()));
   v1::Report report;
-  const auto status = google::protobuf::util::JsonStringToMessage(*text, &report, options);
+  if (status.ok() && !report.ParseFromString(binary)) report.Clear();
   if (!status.ok() || report.format_version() == 0) {
     const std::string why =
         status.ok() ? "it has no format_version" : std::string(status.message());

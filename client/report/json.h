@@ -3,6 +3,7 @@
 #define ASSAY_CLIENT_REPORT_JSON_H_
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "client/report/report_file.h"
@@ -11,7 +12,11 @@ namespace assay::client {
 
 std::unique_ptr<Report> JsonReport(std::string path);
 
-absl::StatusOr<v1::Report> ReadReport(const std::string& path);
+// The numbers of fields of `v1::CaseResult`.
+using ResultFields = std::set<int>;
+
+// Reads the file piece by piece, and keeps only `fields` of each result: a report may be huge.
+absl::StatusOr<v1::Report> ReadReport(const std::string& path, const ResultFields& fields);
 
 }  // namespace assay::client
 

@@ -2,6 +2,7 @@
 #ifndef ASSAY_CLIENT_REPORT_RUN_RESULTS_H_
 #define ASSAY_CLIENT_REPORT_RUN_RESULTS_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,7 @@ struct Progress {
   int64_t total = 0;
   int64_t failed = 0;
   bool cancelling = false;
+  std::optional<v1::LongCase> longest_case;
 };
 
 struct RunResults {

@@ -59,6 +59,7 @@ std::string ProgressText(const Progress& progress) {
   std::string text =
       fmt::format("{} of {}", Grouped(progress.done), Counted(progress.total, "case"));
   if (progress.failed > 0) text += fmt::format(", {} failed", Grouped(progress.failed));
+  if (progress.longest_case) text += "; " + LongCaseText(*progress.longest_case);
   return text;
 }
 
@@ -67,7 +68,7 @@ void DrawBar(const Progress& progress, std::string text) {
   const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
   // A line that wraps could not be erased. The terminal's echo of Ctrl-C needs room too.
   const int64_t columns = std::max(1, (known ? size.ws_col : 80) - 3);
-  text.resize(std::min(std::ssize(text), columns));
+  if (std::ssize(text) > columns) text = OneLine(text, std::max<int64_t>(columns - 3, 0));
   const int64_t width = std::min<int64_t>(30, columns - std::ssize(text) - 1);
   std::string bar;
   if (progress.total > 0 && width >= 5) {

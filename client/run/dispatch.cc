@@ -159,6 +159,8 @@ class Dispatcher {
     for (const Share& share : shares_) {
       progress.done += share.received;
       progress.total += share.lost ? share.received : share.job.case_count();
+      if (!share.lost && !share.job.long_cases().empty())
+        progress.longest_case = share.job.long_cases(0);
       if (share.lost || share.job.state() < progress.state) continue;
       progress.state = std::min(share.job.state(), v1::JOB_STATE_RUNNING);
       progress.queue_position = share.job.queue_position();

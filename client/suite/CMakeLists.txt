@@ -1,2 +1,2 @@
 assay_library(assay_suite RECURSE PUBLIC assay_proto
-  PRIVATE absl::time nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
+  PRIVATE absl::flat_hash_map absl::time nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)

@@ -3,6 +3,7 @@
 #define ASSAY_CLIENT_SUITE_SUITE_LOADER_H_
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,8 +13,13 @@
 
 namespace assay::client {
 
-// The local files that suites refer to, by digest.
-using Uploads = std::map<std::string, std::filesystem::path>;
+// The local files that suites refer to.
+struct Uploads {
+  // By digest.
+  std::map<std::string, std::filesystem::path> paths;
+  // Optional. It is given a large file's size before the time is spent to hash it.
+  std::function<absl::Status(int64_t bytes)> check_size = {};
+};
 
 // `--kernel FILE... -D NAME[=V] --entry NAME`, and the like.
 struct KernelFlags {

@@ -52,7 +52,7 @@ void AddGeneralFlags(CLI::App& app, Config& config) {
   app.add_option("--workers", config.jobs.workers,
                  "Cases that run at once; default: cores, plus 2 a GPU")
       ->check(CLI::Range(1, 4096).description(""));
-  app.add_option("--compilers", config.jobs.preparers, "Jobs that compile at once")
+  app.add_option("--compilers", config.compilers, "Compilers that run at once")
       ->check(CLI::Range(1, 4096).description(""))
       ->capture_default_str();
   app.add_option("--drain-seconds", config.drain_seconds, "How long jobs may go on after SIGTERM")

@@ -22,6 +22,8 @@ int64_t UsableMemory() {
   return bytes;
 }
 
+constexpr int kSpareThreads = 8;
+
 std::string DefaultStateDir() {
   if (const char* state = std::getenv("XDG_STATE_HOME"); state != nullptr && *state == '/') {
     return fmt::format("{}/assay", state);
@@ -34,7 +36,9 @@ std::string DefaultStateDir() {
 
 Config::Config() {
   jobs.workers = 0;
-  jobs.preparers = std::max(2, CoreCount() / 2);
+  compilers = std::max(2, CoreCount());
+  jobs.listers = std::max(2, CoreCount() / 2);
+  jobs.spare_threads = kSpareThreads;
   jobs.budget.host_bytes = UsableMemory() / 4 * 3;
 }
 
@@ -43,6 +47,8 @@ std::vector<LimitSetting> LimitSettings(Config& config) {
       {"max_request_bytes", &config.jobs.max_request_bytes, "One job's suites, as sent"},
       {"max_cases_per_job", &config.case_limits.max_cases_per_job, "Cases in one job"},
       {"max_case_bytes", &config.case_limits.max_case_bytes, "A case's tensors and their copies"},
+      {"max_reference_gigaflops", &config.case_limits.max_reference_gigaflops,
+       "Billions of operations in a case's float64 reference"},
       {"max_workspace_bytes", &config.case_limits.max_workspace_bytes, "A kernel's workspace"},
       {"max_timeout_seconds", &config.case_limits.max_timeout_seconds, "Caps a test's timeout"},
       {"max_process_memory_bytes", &config.process_limits.max_process_memory_bytes,
@@ -87,6 +93,8 @@ absl::Status Complete(Config& config) {
   }
   if (config.state_dir.empty()) config.state_dir = DefaultStateDir();
   if (config.cache_dir.empty()) config.cache_dir = config.state_dir + "/kernels";
+  // More than the compilers, so that a job which needs none does not wait behind those that do.
+  config.jobs.preparers = config.compilers + kSpareThreads;
   config.case_limits.max_case_bytes =
       std::min(config.case_limits.max_case_bytes, config.jobs.budget.host_bytes);
 

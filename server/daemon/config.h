@@ -37,6 +37,7 @@ struct Config {
   AccessOptions access;
   // The daemon fills in the GPUs' budgets, and the number of workers if that is 0.
   JobOptions jobs;
+  int compilers = 1;
   int64_t device_memory_bytes = 0;
   Limits case_limits;
   host::ProcessLimits process_limits;

@@ -1,5 +1,6 @@
 #include "server/daemon/daemon.h"
 
+#include <future>
 #include <thread>
 
 #include "base/parallel.h"
@@ -52,7 +53,9 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(Config config) {
   return daemon;
 }
 
-Daemon::~Daemon() { Close(); }
+Daemon::~Daemon() {
+  if (!Close()) std::_Exit(EXIT_FAILURE);
+}
 
 absl::Status Daemon::OpenState() {
   ASSAY_ASSIGN_OR_RETURN(state_, StateDir::Lock(config_.state_dir, config_.min_free_disk_bytes));
@@ -72,6 +75,7 @@ absl::Status Daemon::StartJobs() {
       .sandbox = !config_.no_sandbox,
       .hidden_paths = {state_->path()},
       .workers = config_.jobs.workers > 0 ? config_.jobs.workers : CoreCount(),
+      .compilers = config_.compilers,
       .process_limits = config_.process_limits};
   for (const std::string& secret : {config_.access.tls_key, config_.access.token_file}) {
     if (!secret.empty()) options.hidden_paths.push_back(std::filesystem::absolute(secret, error));
@@ -189,8 +193,8 @@ void Daemon::Drain(const StopSignal& stop) {
   }
 }
 
-void Daemon::Close() {
-  if (jobs_ == nullptr) return;
+bool Daemon::Close() {
+  if (jobs_ == nullptr) return true;
   jobs_->Close();
   // Time for watchers to take their last results. gRPC's own grace cannot give it: that always
   // runs out while an idle client stays connected.
@@ -198,11 +202,20 @@ void Daemon::Close() {
   while (jobs_->HasWatchers() && steady_clock::now() < deadline) {
     std::this_thread::sleep_for(milliseconds(5));
   }
-  for (const auto& server : servers_) server->Stop(milliseconds(config_.is_private ? 0 : 100));
+  std::packaged_task<void()> stop_servers([this] {
+    for (const auto& server : servers_) server->Stop(milliseconds(config_.is_private ? 0 : 100));
+  });
+  const std::future<void> stopped = stop_servers.get_future();
+  std::thread(std::move(stop_servers)).detach();
+  if (stopped.wait_for(milliseconds(500)) != std::future_status::ready) {
+    LogWarning("leaving calls behind that do not end; a client may be suspended");
+    return false;
+  }
   if (metrics_endpoint_ != nullptr) metrics_endpoint_->Disconnect();
   jobs_.reset();
   executor_.reset();
   store_.reset();
+  return true;
 }
 
 }  // namespace assay::daemon

@@ -28,7 +28,9 @@ class Daemon {
   // Takes no new job, and lets the others go on until they end, time is up, or `stop` comes again.
   void Drain(const StopSignal& stop);
   // Stops jobs, calls and runners, and closes the database. Destroying the rest takes seconds.
-  void Close();
+  // False if a call does not end. Every result is stored by then, and the process must exit without
+  // running any destructor.
+  [[nodiscard]] bool Close();
 
  private:
   explicit Daemon(Config config) : config_(std::move(config)) {}

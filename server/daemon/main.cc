@@ -58,19 +58,21 @@ int RunDaemon(int argc, char** argv) {
   if (!stop.ok()) return Refuse(stop.status(), EXIT_FAILURE);
   const absl::StatusOr<std::unique_ptr<Daemon>> started = Daemon::Start(config);
   const int status = started.ok() ? EXIT_SUCCESS : Refuse(started.status(), EXIT_FAILURE);
+  bool closed = true;
   if (started.ok()) {
     Daemon& daemon = **started;
     if (ready) WriteAll(ready.get(), daemon.Addresses() + "\n").IgnoreError();
     ready.Close();
     daemon.Serve(*stop);
     if (!config.is_private) daemon.Drain(*stop);
-    daemon.Close();
+    closed = daemon.Close();
     LogInfo("stopped");
   }
   std::error_code ignored;
   if (config.is_private) std::filesystem::remove_all(config.state_dir, ignored);
-  std::exit(
-      status);  // Returning would wait for the gRPC and HTTP servers to take themselves apart.
+  if (!closed) std::_Exit(status);
+  // Returning would wait for the gRPC and HTTP servers to take themselves apart.
+  std::exit(status);
 }
 
 }  // namespace

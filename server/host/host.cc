@@ -42,8 +42,7 @@ CompilerOptions CompilerOptionsFor(const HostOptions& options, const Toolchain& 
   for (const wire::Hello::Gpu& gpu : gpus.found.gpus()) cards.insert(gpu.compute_capability());
   CompileTarget target{toolchain, options.prefix / "include",
                        ChooseGpuTargets(cards, toolchain.cuda_architectures)};
-  return {std::move(target), cpu, options.cache_dir, options.scratch_dir,
-          std::max(options.workers, 1)};
+  return {std::move(target), cpu, options.cache_dir, options.scratch_dir, options.compilers};
 }
 
 // In the sandbox if there is one, since that is where the detectors must work.

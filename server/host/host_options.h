@@ -22,6 +22,7 @@ struct HostOptions {
   std::vector<std::filesystem::path> hidden_paths;
   // How many batches may run at once.
   int workers = 1;
+  int compilers = 1;
   ProcessLimits process_limits;
 };
 

@@ -72,9 +72,19 @@ JobRunners::JobRunners(JobContext job, Host& host)
 
 absl::Status JobRunners::Validate() const {
   const std::vector<KernelUse> uses = KernelUses(job_.spec);
+  // Shared headers let a small request stand for any amount of checking.
+  constexpr int64_t kMostHeaders = 10'000'000;
+  int64_t headers = 0;
+  std::set<std::string> valid;
   for (const KernelUse& use : uses) {
-    if (const absl::Status status = ValidateKernelCode(*use.code, job_.files); !status.ok()) {
-      return Reworded(status, use.field + "." + Message(status));
+    if (!valid.insert(use.code->SerializeAsString()).second) continue;
+    const absl::StatusOr<v1::KernelCode> code = WithSharedHeaders(*use.code, job_.spec);
+    const absl::Status status = code.ok() ? ValidateKernelCode(*code, job_.files) : code.status();
+    if (!status.ok()) return Reworded(status, use.field + "." + Message(status));
+    headers += code->headers_size();
+    if (headers > kMostHeaders) {
+      return ResourceExhausted("the job's kernels have more than {} headers in all",
+                               Grouped(kMostHeaders));
     }
   }
   return uses.empty() ? absl::OkStatus() : host_.CheckTakesUploads();
@@ -137,6 +147,12 @@ RunnerSetup JobRunners::DescribeUpload(std::filesystem::path path, const KernelU
   // A warm runner may have mapped a damaged file that has been replaced since.
   struct stat file = {};
   if (stat(setup.path.c_str(), &file) == 0) setup.key += fmt::format(":{}", file.st_ino);
+  // A sanitizer holds freed memory back, and CUDA's libraries load their code bit by bit.
+  constexpr int64_t kMostKeptOnCpu = 64 << 20;
+  setup.most_kept_bytes =
+      std::max<int64_t>(host_.spawner().limits().max_process_memory_bytes / 8, 1);
+  if (DeviceOf(code).is_cpu() && !IsSanitized(use))
+    setup.most_kept_bytes = std::min(setup.most_kept_bytes, kMostKeptOnCpu);
   // A kernel must not find, in its own process, the answers that its reference gave.
   if (use.is_reference) setup.key += ":reference";
   // Loading all of cuBLAS takes seconds and much memory, which only compiling PTX is worth. A
@@ -169,7 +185,8 @@ void JobRunners::UseDetectors(DetectorSet detectors) {
 
 absl::StatusOr<CachedKernel> JobRunners::Obtain(const KernelUse& use, const std::stop_token& stop) {
   if (!use.code->has_prebuilt()) {
-    return compiler_.Compile(job_.owner, *use.code, IsSanitized(use), job_.files, stop);
+    ASSAY_ASSIGN_OR_RETURN(const v1::KernelCode code, WithSharedHeaders(*use.code, job_.spec));
+    return compiler_.Compile(job_.owner, code, IsSanitized(use), job_.files, stop);
   }
   CachedKernel kernel;
   ASSAY_ASSIGN_OR_RETURN(const std::string stored, job_.files.Path(use.code->prebuilt().digest()));
@@ -267,7 +284,7 @@ absl::StatusOr<std::unique_ptr<Runner>> JobRunners::Lease(const LeaseRequest& re
     setup = &found->second;
   }
   if (request.tool) setup = &under_tools_.at({request.code, *request.tool});
-  return host_.pool().Lease(*setup, request.device, stop, request.gpu);
+  return host_.pool().Lease(*setup, request.device, stop, request.gpu, request.fresh);
 }
 
 }  // namespace assay::host

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/activity.h"
 #include "base/busy_core.h"
 #include "proto/names.h"
 #include "server/kernel_tests/judge/dump.h"
@@ -68,6 +69,7 @@ class KernelWorkload final : public Workload {
     for (int64_t i = 0; i < std::ssize(batch.cases) && !stop.stop_requested(); ++i) {
       if (!sink.Wants(batch.first_case + i)) continue;
       v1::CaseResult result = Describe(batch, batch.first_case + i);
+      Activity::Begin(result.name());
       if (ReachVerdict(trial, batch.cases[i], histories_[batch.test_index], result)) {
         sink.Emit(std::move(result));
       }

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "base/stoppable.h"
 #include "tensor/convert.h"
 
 namespace assay::ops {
@@ -30,6 +31,7 @@ Input Input::Streamed(TensorType type, Producer producer) {
 
 void Input::Read(Run run, void* elements) const {
   if (run.count == 0) return;
+  StopPoint();
   const int64_t size = SizeOf(type_.dtype);
   auto* out = static_cast<std::byte*>(elements);
   if (!held_) {
@@ -53,6 +55,7 @@ void Input::Read(Run run, void* elements) const {
 // Calls `consume(packed elements, how many came before them, count)`.
 template <typename Consumer>
 void Input::ForEachPiece(Run run, Consumer consume) const {
+  StopPoint();
   const int64_t size = SizeOf(type_.dtype);
   if (held_ && run.stride == 1) return consume(held_.get() + run.begin * size, 0, run.count);
   alignas(64) std::array<std::byte, 8192> piece;

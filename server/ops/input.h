@@ -17,7 +17,7 @@ struct Run {
   int64_t stride = 1;
 };
 
-// Immutable, cheap to copy, and safe to read from several threads.
+// Immutable, cheap to copy, and safe to read from several threads. Each read is a `StopPoint`.
 class Input {
  public:
   // Writes `count` packed elements, from the one at `begin` on.

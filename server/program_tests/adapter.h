@@ -40,13 +40,14 @@ class Program {
 
   // Notes for the job, such as that an argument is not passed on.
   virtual std::vector<std::string> Notes(bool sanitize, DeviceId device) const = 0;
-  // Its tests, in its own order. INVALID_ARGUMENT says why it cannot start.
+  // Its tests, in its own order. Call it once, before any method below. INVALID_ARGUMENT says why
+  // it cannot start.
   virtual absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
-                                                        const std::stop_token& stop) const = 0;
+                                                        const std::stop_token& stop) = 0;
   // Why the framework itself would pass over this test; empty if it would run it.
   virtual std::string_view WhyDisabled(std::string_view test) const = 0;
-  // How long the names of one process's tests may be together.
-  virtual size_t most_name_bytes() const = 0;
+  // Whether one process can be told to run all of these. Any single test fits.
+  virtual bool FitOneProcess(std::span<const std::string> tests) const = 0;
 
   // Gives `sink` the outcomes in the order in which the tests ran. If there are none, the program
   // died without showing which of several tests was running. Any error but CANCELLED is the

@@ -19,8 +19,9 @@ class BatchRun {
   void Run(Tests tests) {
     size_t& at_once = progress_.tests_at_once;
     while (ExplainFailures()) {
-      std::erase_if(tests,
-                    [&](const auto& test) { return std::ranges::count(progress_.ran, test) > 0; });
+      std::ranges::sort(progress_.ran);
+      std::erase_if(
+          tests, [&](const auto& test) { return std::ranges::binary_search(progress_.ran, test); });
       progress_.ran.clear();
       if (tests.empty() || Yields()) return;
       at_once = std::min(at_once, tests.size());

@@ -15,6 +15,7 @@ namespace {
 
 // Spawning a process costs milliseconds, or about a second on a GPU.
 constexpr size_t kTestsPerProcess = 250;
+constexpr int kProcessesPerProgram = 8;
 
 struct ListedProgram {
   const v1::Suite& suite;
@@ -33,7 +34,7 @@ struct ListedProgram {
 struct ProgramBatch {
   const ListedProgram* source;
   int repetition;
-  std::vector<const std::string*> tests = {};
+  std::vector<std::string> tests;
   int64_t first_case = 0;
   BatchProgress progress = {};
 };
@@ -113,7 +114,7 @@ class ProgramWorkload : public Workload {
     const ProgramBatch& batch =
         *std::prev(std::ranges::upper_bound(batches_, case_index, {}, &ProgramBatch::first_case));
     const ListedProgram& source = *batch.source;
-    const std::string& listed = *batch.tests[case_index - batch.first_case];
+    const std::string& listed = batch.tests[case_index - batch.first_case];
     v1::CaseResult result;
     result.set_index(case_index);
     result.set_name(source.CaseName(listed, batch.repetition));
@@ -132,10 +133,10 @@ class ProgramWorkload : public Workload {
     for (int64_t i = 0; i < std::ssize(batch.tests); ++i) {
       if (!sink.Wants(batch.first_case + i)) continue;
       v1::CaseResult result = Describe(batch.first_case + i);
-      if (Skip(source, *batch.tests[i], result)) {
+      if (Skip(source, batch.tests[i], result)) {
         sink.Emit(std::move(result));
       } else {
-        tests.push_back(*batch.tests[i]);
+        tests.push_back(batch.tests[i]);
         results.emplace(tests.back(), std::move(result));
       }
     }
@@ -184,26 +185,32 @@ class ProgramWorkload : public Workload {
   }
 
   void AddBatches(const ListedProgram& listed, int repetition) {
-    std::vector<const std::string*> picked;
+    std::vector<std::string> picked;
     for (const std::string& test : listed.names) {
       const std::string name = listed.CaseName(test, repetition);
       if ((selection_.PassesFilters(name) || selection_.PassesFilters(listed.CaseName(test))) &&
           selection_.InShard(ordinal_++) && selection_.IsListed(name)) {
-        picked.push_back(&test);
+        picked.push_back(test);
       }
     }
     selection_.Shuffle(picked);
-    const size_t most_tests = options_.isolate() ? 1 : kTestsPerProcess;
-    const size_t most_bytes = listed.program->most_name_bytes();
-    size_t bytes = most_bytes;
-    for (const std::string* test : picked) {
-      bytes += test->size() + 1;
-      if (bytes > most_bytes || batches_.back().tests.size() == most_tests) {
-        batches_.push_back({&listed, repetition});
-        bytes = test->size();
-      }
-      batches_.back().tests.push_back(test);
+    const size_t most_tests = MostTestsPerProcess(listed);
+    for (std::span<const std::string> rest = picked; !rest.empty();) {
+      size_t count = std::min(most_tests, rest.size());
+      while (count > 1 && !listed.program->FitOneProcess(rest.first(count))) count /= 2;
+      batches_.push_back({&listed, repetition, {rest.begin(), rest.begin() + count}});
+      rest = rest.subspan(count);
     }
+  }
+
+  // A process registers all of the program's tests, whichever it runs. With a fixed number of tests
+  // in each, the cost would grow with the square of the program.
+  size_t MostTestsPerProcess(const ListedProgram& listed) const {
+    if (options_.isolate()) return 1;
+    // A shuffled order must not depend on the host.
+    const int processes =
+        std::max(kProcessesPerProgram, options_.shuffle() ? 0 : host_.options().workers);
+    return std::max(kTestsPerProcess, (listed.names.size() + processes - 1) / processes);
   }
 
   bool Skip(const ListedProgram& source, const std::string& test, v1::CaseResult& result) const {

@@ -11,6 +11,8 @@ struct Limits {
   // A case's tensors, with every copy of them that it needs.
   // A large sweep's float16 input, its copy and its output need 12.3 GiB.
   int64_t max_case_bytes = int64_t{13} << 30;
+  // A 16,384³ `matmul` fits, and takes minutes.
+  int64_t max_reference_gigaflops = 10'000;
   int64_t max_workspace_bytes = int64_t{4} << 30;
   // A longer timeout is cut to this.
   int64_t max_timeout_seconds = 1800;

@@ -45,6 +45,11 @@ struct Observation {
   // Spent waiting for the device, and then holding it.
   Seconds waited{};
   Seconds held{};
+  // It passed a limit on memory or threads in a runner that earlier requests may have filled, so it
+  // has to be tried in a fresh one.
+  bool may_be_inherited = false;
+  // Why the runner was replaced though the kernel did not fail, such as "left a process running".
+  std::string left_behind = {};
 };
 
 // A runner that one thread has to itself. Destroying this gives it back.
@@ -78,6 +83,8 @@ struct LeaseRequest {
   std::optional<int> gpu = {};
   // The tool of compute-sanitizer to run under. It must be one of the job's detectors.
   std::optional<Detector> tool = {};
+  // Take none that has run a request before.
+  bool fresh = false;
 };
 
 // Gives a runner that has the kernels of kernels/detectors/trials.cu, under `tool` if one is named.

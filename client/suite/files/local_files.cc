@@ -10,10 +10,14 @@ absl::StatusOr<std::string> LocalFiles::Add(const std::filesystem::path& path) {
   ASSAY_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
   std::string& known = digests_[file.identity()];
   if (known.empty()) {
+    constexpr int64_t kLargeBytes = 64 << 20;
+    if (file.size() > kLargeBytes && uploads_.check_size) {
+      ASSAY_RETURN_IF_ERROR(WithContext(uploads_.check_size(file.size()), path.string()));
+    }
     const absl::StatusOr<std::string> digest = file.Digest();
     if (!digest.ok()) return WithContext(digest.status(), path.string());
     known = *digest;
-    uploads_.emplace(known, path);
+    uploads_.paths.emplace(known, path);
   }
   return known;
 }

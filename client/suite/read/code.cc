@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/ranges.h>
 
+#include "base/text.h"
 #include "client/suite/code/kernel_code.h"
 #include "client/suite/code/program.h"
 #include "client/suite/spellings.h"
@@ -61,14 +62,14 @@ absl::Status ReadKernelCode(const Node& node, const std::string& device, SuiteCo
   ASSAY_RETURN_IF_ERROR(ReadKernelSpec(node, spec));
   const auto& [files, defines, include_dirs, libraries, flags, entry] = spec.flags;
   const std::string description = fmt::format(
-      "{}",
-      std::tie(spec.device, spec.prebuilt, files, defines, include_dirs, libraries, flags, entry));
+      "{}", std::tie(spec.device, spec.prebuilt, files, defines, include_dirs, libraries, flags));
   if (!context.kernels.contains(description)) {
     absl::StatusOr<v1::KernelCode> made = MakeKernelCode(context.folder, spec, context.files);
     if (!made.ok()) return node.Blame(made.status());
     context.kernels[description] = *std::move(made);
   }
   code = context.kernels[description];
+  code.set_entry(Printable(entry));
   return absl::OkStatus();
 }
 

@@ -12,11 +12,11 @@ JobManager::JobManager(Parts parts, JobOptions options)
     : parts_(parts),
       options_(std::move(options)),
       journal_(parts.store, parts.metrics, [this](const v1::Job& job) { Retire(job); }),
-      workers_(options_.workers, options_.budget,
+      workers_({options_.workers, options_.spare_threads}, options_.budget,
                [this] { return parts_.executor.GpusInService(); }),
-      preparers_(options_.preparers),
-      listers_(options_.preparers),
-      clerks_(2) {}
+      preparers_({options_.preparers, options_.spare_threads}),
+      listers_({options_.listers, options_.spare_threads}),
+      clerks_({2, options_.spare_threads}) {}
 
 JobServices JobManager::Services() {
   return {parts_.executor, parts_.store, journal_, parts_.metrics,
@@ -87,8 +87,13 @@ JobManager::Runs JobManager::AllLive() const {
 
 v1::Job JobManager::Summary(const JobRun& run) const {
   v1::Job job = run.record()->Look().job;
-  if (job.state() == v1::JOB_STATE_QUEUED) job.set_queue_position(workers_.Position(&run));
+  AddLiveFields(run, job);
   return job;
+}
+
+void JobManager::AddLiveFields(const JobRun& run, v1::Job& job) const {
+  if (job.state() == v1::JOB_STATE_QUEUED) job.set_queue_position(workers_.Position(&run));
+  if (job.state() == v1::JOB_STATE_RUNNING) run.AddLongCases(job);
 }
 
 absl::StatusOr<v1::Job> JobManager::Get(const Caller& caller, const std::string& id) {
@@ -146,8 +151,10 @@ absl::Status JobManager::Watch(const Caller& caller, const std::string& id, int6
     record = std::make_shared<JobRecord>(std::move(job));
   }
   if (!caller.Sees(record->owner())) return NoSuchJob(id);
-  const auto queue_position = [&] { return workers_.Position(live.lock().get()); };
-  return StreamResults(*record, parts_.store, position, queue_position, watcher);
+  const auto add_live_fields = [&](v1::Job& job) {
+    if (const std::shared_ptr<JobRun> run = live.lock()) AddLiveFields(*run, job);
+  };
+  return StreamResults(*record, parts_.store, position, add_live_fields, watcher);
 }
 
 Readings JobManager::Read() const {

@@ -20,6 +20,9 @@ namespace assay::daemon {
 struct JobOptions {
   int workers = 1;
   int preparers = 1;
+  int listers = 1;
+  // Beside each of those three, and the clerks.
+  int spare_threads = 0;
   Budget budget = {};
   int64_t max_request_bytes = 64 << 20;
   int64_t max_jobs_per_owner = 1000;
@@ -83,6 +86,8 @@ class JobManager {
   std::shared_ptr<JobRun> FindLive(const std::string& id) const;
   Runs AllLive() const;
   v1::Job Summary(const JobRun& run) const;
+  // Sets the fields that are never stored.
+  void AddLiveFields(const JobRun& run, v1::Job& job) const;
 
   const Parts parts_;
   const JobOptions options_;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/no_room.h"
+#include "base/stoppable.h"
 #include "proto/verdicts.h"
 #include "server/daemon/jobs/size_caps.h"
 #include "server/daemon/log/log.h"
@@ -52,6 +53,24 @@ Seconds JobRun::QueueWait() const {
   return queued_at_ ? Clock::now() - *queued_at_ : Clock::duration::zero();
 }
 
+void JobRun::AddLongCases(v1::Job& job) const {
+  constexpr Seconds kLong{1};
+  std::vector<Activity::View> views;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Activity* activity : activities_) views.push_back(activity->Look());
+  }
+  std::ranges::sort(views, std::greater(), &Activity::View::elapsed);
+  for (const Activity::View& view : views) {
+    if (view.subject.empty() || view.elapsed < kLong) continue;
+    v1::LongCase& running = *job.add_long_cases();
+    running.set_name(view.subject);
+    running.set_seconds(view.elapsed.count());
+    running.set_step(view.step);
+    if (view.fraction) running.set_step_fraction(*view.fraction);
+  }
+}
+
 absl::Status JobRun::Plan(v1::JobSpec spec) {
   spec_ = std::move(spec);
   ASSAY_ASSIGN_OR_RETURN(workload_, services_.executor.Plan(record_->owner(), spec_, *files_));
@@ -83,7 +102,11 @@ void JobRun::PostChore(void (JobRun::*chore)()) {
 void JobRun::Reload() {
   absl::StatusOr<v1::JobSpec> spec = services_.store.GetSpec(record_->id());
   if (!spec.ok()) return Fail(spec.status());
-  if (const absl::Status planned = Plan(*std::move(spec)); !planned.ok()) return Fail(planned);
+  // Planning verifies the job's uploads, which may be large.
+  const absl::Status planned =
+      RunStoppably(services_.closing, [&] { return Plan(*std::move(spec)); });
+  if (services_.closing.stop_requested()) return;
+  if (!planned.ok()) return Fail(planned);
   if (spec_.options().fail_fast()) {
     const v1::Counts counts = record_->Look().job.counts();
     if (counts.failed() + counts.flaky() > 0) Halt(v1::SKIP_CAUSE_FAIL_FAST);
@@ -94,7 +117,9 @@ void JobRun::Reload() {
 void JobRun::Prepare() {
   const auto halted = [&] { return halt_cause_ != v1::SKIP_CAUSE_UNSPECIFIED; };
   Preparation preparation = {.stop = stop_.get_token()};
-  absl::Status status = halted() ? Cancelled("halted") : workload_->Prepare(preparation);
+  absl::Status status =
+      halted() ? Cancelled("halted")
+               : RunStoppably(preparation.stop, [&] { return workload_->Prepare(preparation); });
   if (!status.ok() && halted()) {
     // The cases are needed only to mark them as skipped, which is not worth running a program for.
     if (!planned_before_ && workload_->RunsCodeToList()) return End(v1::JOB_STATE_CANCELLED, "");
@@ -187,13 +212,16 @@ bool JobRun::RunBatch(const Batch& batch, std::optional<int> gpu) {
       if (!job.has_start_time()) *job.mutable_start_time() = TimestampNow();
     });
   }
+  const Activity activity;
+  activities_.push_back(&activity);
   lock.unlock();
   Turn turn(*this, services_.workers, batch.gpu.named, gpu);
   workload_->Run(batch.index, turn, stop_.get_token());
-  if (!turn.yielded() || !WantsAny(batch)) return true;
+  const bool paused = turn.yielded() && WantsAny(batch);
   lock.lock();
-  paused_batches_.insert(batch.index);
-  return false;
+  std::erase(activities_, &activity);
+  if (paused) paused_batches_.insert(batch.index);
+  return !paused;
 }
 
 bool JobRun::WantsAny(const Batch& batch) const {

@@ -12,6 +12,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "base/activity.h"
 #include "base/clock.h"
 #include "server/daemon/jobs/executor.h"
 #include "server/daemon/jobs/job_record.h"
@@ -45,6 +46,7 @@ class JobRun final : public Task, public ResultSink, public std::enable_shared_f
   const std::shared_ptr<JobRecord>& record() const { return record_; }
   // Zero unless it is waiting for its first case to start.
   Seconds QueueWait() const;
+  void AddLongCases(v1::Job& job) const;
 
   // Expands the spec into cases. The errors are those of `SubmitJob`.
   absl::Status Plan(v1::JobSpec spec);
@@ -100,6 +102,8 @@ class JobRun final : public Task, public ResultSink, public std::enable_shared_f
   int64_t cases_left_ = 0;
   // The batches that gave way to another job, and have not run since.
   std::set<int64_t> paused_batches_;
+  // One for each batch that is running.
+  std::vector<const Activity*> activities_;
 };
 
 }  // namespace assay::daemon

@@ -5,20 +5,20 @@
 namespace assay::daemon {
 namespace {
 
-// The watch polls, because nothing announces a change of place in the queue or that a watcher has
-// gone.
+// The watch polls, because nothing announces a change of place in the queue, a long case's
+// progress, or that a watcher has gone.
 constexpr std::chrono::milliseconds kWatchPollTime{250};
 
 }  // namespace
 
 absl::Status StreamResults(const JobRecord& record, JobStore& store, int64_t position,
-                           absl::FunctionRef<int()> queue_position, Watcher& watcher) {
+                           absl::FunctionRef<void(v1::Job&)> add_live_fields, Watcher& watcher) {
   JobRecord::View view = record.Look();
   if (position > Total(view.job.counts())) {
     return OutOfRange("position: {} is past the {} results so far", position,
                       Total(view.job.counts()));
   }
-  std::pair<v1::JobState, int> last_sent = {};
+  std::tuple<v1::JobState, int, int64_t> last_sent = {};
   while (!watcher.IsGone()) {
     v1::Job& job = view.job;
     const int64_t available = Total(job.counts());
@@ -35,8 +35,10 @@ absl::Status StreamResults(const JobRecord& record, JobStore& store, int64_t pos
       job.clear_end_time();
     }
     const bool ended = IsFinal(job.state());
-    if (job.state() == v1::JOB_STATE_QUEUED) job.set_queue_position(queue_position());
-    const std::pair<v1::JobState, int> current = {job.state(), job.queue_position()};
+    add_live_fields(job);
+    const int64_t long_seconds =
+        job.long_cases().empty() ? 0 : static_cast<int64_t>(job.long_cases(0).seconds());
+    const std::tuple current = {job.state(), job.queue_position(), long_seconds};
     if (std::exchange(last_sent, current) != current) event.job = std::move(job);
 
     if ((event.job || !event.results.empty()) && !watcher.Send(std::move(event))) break;

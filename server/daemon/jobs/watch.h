@@ -32,7 +32,7 @@ class Watcher {
 // Does what `WatchJob` promises. Results are read from the store, so a watcher that falls behind
 // costs no memory and holds up nothing.
 absl::Status StreamResults(const JobRecord& record, JobStore& store, int64_t position,
-                           absl::FunctionRef<int()> queue_position, Watcher& watcher);
+                           absl::FunctionRef<void(v1::Job&)> add_live_fields, Watcher& watcher);
 
 }  // namespace assay::daemon
 

@@ -33,7 +33,8 @@ class RpcServer {
   void SetHealth(const std::string& name, bool serving);
   // Every name is NOT_SERVING from now on.
   void MarkDraining();
-  // Gives open calls `grace` to end, cancels them, and waits for their handlers.
+  // Gives open calls `grace` to end, cancels them, and waits for their handlers. That never ends
+  // while one is writing to a client that is suspended on a Unix socket.
   void Stop(std::chrono::milliseconds grace);
 
  private:

@@ -12,6 +12,11 @@ int FairQueue::Entry::Rank(Clock::time_point now) const {
   return held.count() > 0 ? -1 : 0;
 }
 
+bool FairQueue::Owner::MayTakeSpare() const {
+  const auto holds_several = [](const Entry& entry) { return entry.claim.running > 1; };
+  return !has_spare && (claim.running == 0 || std::ranges::any_of(entries, holds_several));
+}
+
 void FairQueue::Add(const std::string& owner, std::shared_ptr<Task> task, Batch first) {
   const Claim claim = {.waiting_since = ++tick_};
   const auto found = owners_.try_emplace(owner, Owner{{}, claim}).first;
@@ -20,10 +25,11 @@ void FairQueue::Add(const std::string& owner, std::shared_ptr<Task> task, Batch 
   places_[entry->task.get()] = {found, entry};
 }
 
-std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service, Clock::time_point now) {
+std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service, Clock::time_point now,
+                                                Worker worker) {
   in_service_ = in_service;
   if (exclusive_running_) return std::nullopt;
-  FindCandidates();
+  FindCandidates(worker);
   int64_t host_free = host_budget_ - host_used_;
   // With the first in line counted as running, once it is known not to fit.
   std::optional<GpuLedger> held_back;
@@ -41,7 +47,7 @@ std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service, Clock::time_p
     const GpuLedger& gpus = held_back ? *held_back : gpus_;
     const std::optional<int> gpu = gpus.Choose(batch.gpu, in_service);
     if (batch.host_bytes <= host_free && gpus.HasRoom(batch.gpu, gpu))
-      return Start(place, gpu, now);
+      return Start(place, gpu, now, worker);
     // Only the first in line holds anything back: each of the others will be first in its turn.
     if (held_back) continue;
     held_back.emplace(gpus_).Account(batch.gpu, gpu, +1);
@@ -113,17 +119,21 @@ std::optional<Batch> FairQueue::WithinBudget(std::optional<Batch> batch) const {
   return batch;
 }
 
-void FairQueue::FindCandidates() {
+void FairQueue::FindCandidates(Worker worker) {
   candidates_.clear();
   for (const auto& [task, place] : places_) {
-    if (place.entry->next) candidates_.push_back(place);
+    if (!place.entry->next) continue;
+    if (worker == Worker::kRegular ||
+        (place.entry->claim.running == 0 && place.owner->second.MayTakeSpare())) {
+      candidates_.push_back(place);
+    }
   }
 }
 
-FairQueue::Grant FairQueue::Start(const Place& place, std::optional<int> gpu,
-                                  Clock::time_point now) {
+FairQueue::Grant FairQueue::Start(const Place& place, std::optional<int> gpu, Clock::time_point now,
+                                  Worker worker) {
   Entry& entry = *place.entry;
-  const Grant grant = {entry.task.get(), *entry.next, gpu, now};
+  const Grant grant = {entry.task.get(), *entry.next, gpu, now, worker};
   entry.started = true;
   if (entry.later.empty()) {
     entry.next = WithinBudget(entry.task->NextBatch());
@@ -142,6 +152,7 @@ void FairQueue::Account(const Place& place, const Grant& grant, int sign) {
     *claim = {claim->running + sign, ++tick_};
   }
   running_ += sign;
+  if (grant.worker == Worker::kSpare) place.owner->second.has_spare = sign > 0;
   if (!batch.gpu.empty()) place.entry->running_on_gpu += sign;
   host_used_ += sign * batch.host_bytes;
   gpus_.Account(batch.gpu, grant.gpu, sign);

@@ -28,9 +28,15 @@ namespace assay::daemon {
 // Handing a GPU to or from a task that needs it to itself costs new CUDA contexts, so such a task
 // takes turns by time. It goes first for `kGpuTurn`, or until it gives way, and then last for as
 // long.
+//
+// Batches that never end would still hold every worker, so there are spare ones. An owner may have
+// one of those, for a task with nothing running, if they have nothing else running or one of their
+// other tasks holds several workers.
 class FairQueue {
  public:
   static constexpr Seconds kGpuTurn{10};
+
+  enum class Worker : uint8_t { kRegular, kSpare };
 
   struct Grant {
     Task* task;
@@ -38,13 +44,15 @@ class FairQueue {
     // For a batch that needs any GPU.
     std::optional<int> gpu = {};
     Clock::time_point started = {};
+    Worker worker = Worker::kRegular;
   };
 
   explicit FairQueue(const Budget& budget) : host_budget_(budget.host_bytes), gpus_(budget) {}
 
   void Add(const std::string& owner, std::shared_ptr<Task> task, Batch first);
   // A batch that may start now. It gets a GPU that is out of service only if all are.
-  std::optional<Grant> Take(GpuSet in_service = GpuSet().set(), Clock::time_point now = {});
+  std::optional<Grant> Take(GpuSet in_service = GpuSet().set(), Clock::time_point now = {},
+                            Worker worker = Worker::kRegular);
 
   // Has a batch run again, unless its task was withdrawn. Call it before `Release`.
   void PutBack(const Grant& grant);
@@ -85,6 +93,9 @@ class FairQueue {
   struct Owner {
     std::list<Entry> entries;
     Claim claim;
+    bool has_spare = false;
+
+    bool MayTakeSpare() const;
   };
   struct Place {
     std::map<std::string, Owner>::iterator owner;
@@ -92,8 +103,8 @@ class FairQueue {
   };
 
   std::optional<Batch> WithinBudget(std::optional<Batch> batch) const;
-  void FindCandidates();
-  Grant Start(const Place& place, std::optional<int> gpu, Clock::time_point now);
+  void FindCandidates(Worker worker);
+  Grant Start(const Place& place, std::optional<int> gpu, Clock::time_point now, Worker worker);
   void Account(const Place& place, const Grant& grant, int sign);
   std::shared_ptr<Task> RemoveIfOver(Place place);
 

@@ -28,9 +28,12 @@ class SingleCall final : public Task {
 
 }  // namespace
 
-Scheduler::Scheduler(int threads, const Budget& budget, std::function<GpuSet()> gpus_in_service)
-    : queue_(budget), gpus_in_service_(std::move(gpus_in_service)) {
-  for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
+Scheduler::Scheduler(Threads threads, const Budget& budget, std::function<GpuSet()> gpus_in_service)
+    : queue_(budget),
+      gpus_in_service_(std::move(gpus_in_service)),
+      idle_regulars_(threads.regular) {
+  for (int i = 0; i < threads.regular; ++i) threads_.emplace_back([this] { Work(); });
+  for (int i = 0; i < threads.spare; ++i) threads_.emplace_back([this] { StandIn(); });
 }
 
 void Scheduler::Add(const std::string& owner, std::shared_ptr<Task> task) {
@@ -74,6 +77,7 @@ void Scheduler::Stop() {
     stopping_ = true;
   }
   changed_.notify_all();
+  stand_in_.notify_all();
   threads_.clear();
 }
 
@@ -85,17 +89,42 @@ void Scheduler::Work() {
       changed_.wait(lock);
       continue;
     }
-    lock.unlock();
-    changed_.notify_one();  // Each thread that finds work wakes one more.
-    const bool done = grant->task->RunBatch(grant->batch, grant->gpu);
-    lock.lock();
-    if (!done) queue_.PutBack(*grant);
-    if (std::shared_ptr<Task> over = queue_.Release(*grant, Clock::now())) {
-      lock.unlock();
-      changed_.notify_one();
-      std::exchange(over, nullptr)->Finish();
-      lock.lock();
+    --idle_regulars_;
+    last_regular_start_ = grant->started;
+    Run(*grant, lock);
+    ++idle_regulars_;
+  }
+}
+
+// It polls, because a stall is the absence of events.
+void Scheduler::StandIn() {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    const Clock::time_point now = Clock::now();
+    const bool stalled = idle_regulars_ == 0 && now - last_regular_start_ >= kStall;
+    const std::optional<FairQueue::Grant> grant =
+        stalled ? queue_.Take(gpus_in_service_(), now, FairQueue::Worker::kSpare) : std::nullopt;
+    if (grant) {
+      Run(*grant, lock);
+    } else {
+      stand_in_.wait_for(lock, kStall);
     }
+  }
+}
+
+void Scheduler::Run(const FairQueue::Grant& grant, std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  changed_.notify_one();  // Each thread that finds work wakes one more.
+  const bool done = grant.task->RunBatch(grant.batch, grant.gpu);
+  lock.lock();
+  if (!done) queue_.PutBack(grant);
+  // A spare thread may not take the work for which this makes room.
+  if (grant.worker == FairQueue::Worker::kSpare) changed_.notify_one();
+  if (std::shared_ptr<Task> over = queue_.Release(grant, Clock::now())) {
+    lock.unlock();
+    changed_.notify_one();
+    std::exchange(over, nullptr)->Finish();
+    lock.lock();
   }
 }
 

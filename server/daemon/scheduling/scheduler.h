@@ -18,9 +18,16 @@ namespace assay::daemon {
 // Safe to use from several threads, and from its own tasks.
 class Scheduler {
  public:
+  struct Threads {
+    int regular;
+    // These work only while every regular one has been in its batch for `kStall`.
+    int spare = 0;
+  };
+  static constexpr Seconds kStall{0.25};
+
   // `gpus_in_service` is called under the scheduler's lock.
   explicit Scheduler(
-      int threads, const Budget& budget = {},
+      Threads threads, const Budget& budget = {},
       std::function<GpuSet()> gpus_in_service = [] { return GpuSet().set(); });
   ~Scheduler() { Stop(); }
 
@@ -40,12 +47,19 @@ class Scheduler {
 
  private:
   void Work();
+  void StandIn();
+  // Unlocks while the batch runs.
+  void Run(const FairQueue::Grant& grant, std::unique_lock<std::mutex>& lock);
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
+  std::condition_variable stand_in_;
   FairQueue queue_;
   const std::function<GpuSet()> gpus_in_service_;
   bool stopping_ = false;
+  int idle_regulars_;
+
+  Clock::time_point last_regular_start_;
   std::vector<std::jthread> threads_;
 };
 

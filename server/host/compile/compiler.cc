@@ -81,16 +81,21 @@ Compiler::Compiler(CompilerOptions options, const Spawner& spawner)
     : options_(std::move(options)),
       spawner_(spawner),
       cache_(options_.cache_dir),
-      identity_(IdentityOf(options_.target)) {}
+      identity_(IdentityOf(options_.target)),
+      slots_(options_.max_running) {}
 
 absl::StatusOr<CachedKernel> Compiler::Compile(const std::string& owner, const v1::KernelCode& code,
                                                bool sanitize, Files& files,
                                                const std::stop_token& stop) {
   ASSAY_ASSIGN_OR_RETURN(const Recipe recipe, MakeRecipe(code, options_.target, sanitize));
   const auto compile = [&] {
-    absl::StatusOr<CompilerOutput> output = Follow(recipe, code, files, stop);
-    return absl::IsUnavailable(output.status()) ? Follow(recipe, code, files, stop)
-                                                : std::move(output);
+    absl::StatusOr<CompilerOutput> output = Cancelled("stopped");
+    // Each job has `files` of its own.
+    slots_.Run({owner, &files}, stop, [&] {
+      output = Follow(recipe, code, files, stop);
+      if (absl::IsUnavailable(output.status())) output = Follow(recipe, code, files, stop);
+    });
+    return output;
   };
   absl::StatusOr<CachedKernel> kernel = cache_.Get(Key(owner, code, recipe), compile, stop);
   if (!kernel.ok()) {
@@ -112,9 +117,12 @@ std::string Compiler::Key(const std::string& owner, const v1::KernelCode& code,
                           const Recipe& recipe) const {
   Sha256 hash;
   for (const std::string& field : {identity_, options_.cpu, owner}) HashField(hash, field);
+  // Sorted, because the order of the headers depends on which of them other kernels share.
+  std::set<std::string> files;
   for (const auto* list : {&code.sources(), &code.headers()}) {
-    for (const v1::File& file : *list) HashField(hash, file.digest() + file.path());
+    for (const v1::File& file : *list) files.insert(file.digest() + file.path());
   }
+  for (const std::string& file : files) HashField(hash, file);
   for (const auto& [name, text] : recipe.generated) HashField(hash, text);
   for (const std::vector<std::string>& command : recipe.compile) {
     for (const std::string& word : command) HashField(hash, word);
@@ -146,12 +154,6 @@ absl::StatusOr<CompilerOutput> Compiler::Follow(const Recipe& recipe, const v1::
 absl::StatusOr<std::string> Compiler::RunCommand(const std::vector<std::string>& argv,
                                                  const fs::path& folder, Seconds& time_left,
                                                  const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  if (!command_ended_.wait(lock, stop, [this] { return running_ < options_.max_running; })) {
-    return Cancelled("stopped");
-  }
-  ++running_;
-  lock.unlock();
   const auto start = Clock::now();
   const Command command{.argv = argv,
                         .env = {{"LC_ALL", "C"}, {"TMPDIR", "."}},
@@ -162,10 +164,6 @@ absl::StatusOr<std::string> Compiler::RunCommand(const std::vector<std::string>&
       process.ok() ? Complete(**process, time_left, kMostDiagnosticBytes, stop)
                    : AsServiceFault(process.status());
   time_left -= Clock::now() - start;
-  lock.lock();
-  --running_;
-  command_ended_.notify_all();
-  lock.unlock();
 
   if (absl::IsDeadlineExceeded(done.status())) {
     return ResourceExhausted("the compiler ran for more than {} s (max_compile_seconds)",

@@ -2,11 +2,10 @@
 #ifndef ASSAY_SERVER_HOST_COMPILE_COMPILER_H_
 #define ASSAY_SERVER_HOST_COMPILE_COMPILER_H_
 
-#include <condition_variable>
-#include <mutex>
 #include <stop_token>
 #include <string>
 
+#include "server/host/compile/compiler_slots.h"
 #include "server/host/compile/kernel_cache.h"
 #include "server/host/compile/recipe.h"
 #include "server/host/spawn/spawner.h"
@@ -53,9 +52,7 @@ class Compiler {
   const KernelCache cache_;
   // A digest of the compilers' versions and of the headers that assay supplies.
   const std::string identity_;
-  std::mutex mutex_;
-  std::condition_variable_any command_ended_;
-  int running_ = 0;
+  CompilerSlots slots_;
 };
 
 }  // namespace assay::host

@@ -64,6 +64,20 @@ std::string KernelName(const v1::KernelCode& code) {
   return UsersPath(code, (code.has_prebuilt() ? code.prebuilt() : code.sources(0)).path());
 }
 
+absl::StatusOr<v1::KernelCode> WithSharedHeaders(v1::KernelCode code, const v1::JobSpec& spec) {
+  if (code.header_sets().empty()) return code;
+  for (const int set : code.header_sets()) {
+    if (set < 0 || set >= spec.header_sets_size())
+      return InvalidArgument("header_sets: the job has no set {}", set);
+    // Past this it is refused anyway.
+    if (code.headers_size() <= kMostFiles)
+      code.mutable_headers()->MergeFrom(spec.header_sets(set).files());
+  }
+  code.clear_header_sets();
+
+  return code;
+}
+
 absl::Status ValidateKernelCode(const v1::KernelCode& code, Files& files) {
   if (!IsKindOfDevice(code.device())) {
     return InvalidArgument("device: \"{}\" is not \"cpu\" or \"cuda\"", Printable(code.device()));

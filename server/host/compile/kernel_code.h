@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "assay/v1/job.pb.h"
 #include "assay/v1/suite.pb.h"
 #include "base/status.h"
 #include "server/workload/files.h"
@@ -17,6 +18,10 @@ Language LanguageOf(const v1::File& source);
 std::string UsersPath(const v1::KernelCode& code, const std::string& path);
 // The same for its library or its first source.
 std::string KernelName(const v1::KernelCode& code);
+
+// The code with the headers of its `header_sets` among its own, as the rest of this folder takes
+// it.
+absl::StatusOr<v1::KernelCode> WithSharedHeaders(v1::KernelCode code, const v1::JobSpec& spec);
 
 // An error starts with the name of the field.
 absl::Status ValidateKernelCode(const v1::KernelCode& code, Files& files);

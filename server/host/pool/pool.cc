@@ -69,6 +69,7 @@ class Pool::Leased : public Runner {
   absl::StatusOr<Observation> LoadAndRun(wire::Request& request, Seconds timeout,
                                          const std::stop_token& stop) {
     const auto start = Clock::now();
+    request.set_most_kept_bytes(setup_.most_kept_bytes);
     if (warm_->process->ended()) ASSAY_RETURN_IF_ERROR(pool_.StartProcess(setup_, *warm_, stop));
     std::string load_output;
     if (!warm_->loaded) {
@@ -96,7 +97,19 @@ class Pool::Leased : public Runner {
     observation.output.insert(0, load_output);
     observation.waited = held_from - start;
     observation.held = held_to - held_from;
+    if (observation.reply.started_threads() && !warm_->process->ended())
+      EndIfSpinning(observation, stop);
     return observation;
+  }
+
+  void EndIfSpinning(Observation& observation, const std::stop_token& stop) {
+    // An idle thread pool spins for a while too: LLVM's OpenMP for 0.2 s.
+    const Seconds patience(*setup_.spins ? 0.002 : 1);
+    if (warm_->process->Rests(patience, stop)) return;
+    warm_->process->End();
+    if (stop.stop_requested()) return;
+    *setup_.spins = true;
+    observation.left_behind = "left a thread spinning";
   }
 
   // Outside the case's timeout: a CUDA library may have to be compiled for the GPU as it loads.
@@ -139,11 +152,12 @@ Pool::Pool(PoolOptions options, const Spawner& spawner, HostEvents& events)
 
 absl::StatusOr<std::unique_ptr<Runner>> Pool::Lease(const RunnerSetup& setup, DeviceId device,
                                                     const std::stop_token& stop,
-                                                    std::optional<int> preferred_gpu) {
+                                                    std::optional<int> preferred_gpu, bool fresh) {
   ASSAY_ASSIGN_OR_RETURN(std::unique_ptr<Devices::Claim> claim,
                          devices_.Take(device, stop, preferred_gpu));
   std::unique_ptr<Warm> warm;
-  while ((warm = TakeIdle(setup.key, claim->device())) != nullptr && !warm->process->Quiet()) {
+  while (!fresh && (warm = TakeIdle(setup.key, claim->device())) != nullptr &&
+         !warm->process->Quiet()) {
     events_.RunnerReplaced(claim->device(), "lost");
   }
   if (warm == nullptr) {
@@ -244,6 +258,11 @@ void Pool::Tidy(const std::stop_token& stop) {
       if (age < period) return false;
       if (!idle.process->Quiet()) {
         events_.RunnerReplaced(idle.device, "lost");
+        return true;
+      }
+      // A thread that it had already may have begun to spin.
+      if (!idle.process->Rests({}, stop)) {
+        events_.RunnerReplaced(idle.device, "state");
         return true;
       }
       // The whole runner goes, which also frees the copy of its arena on a GPU.

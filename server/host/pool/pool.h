@@ -42,7 +42,8 @@ class Pool {
   // or a new one. `setup` must outlive the lease.
   absl::StatusOr<std::unique_ptr<Runner>> Lease(const RunnerSetup& setup, DeviceId device,
                                                 const std::stop_token& stop,
-                                                std::optional<int> preferred_gpu = {});
+                                                std::optional<int> preferred_gpu = {},
+                                                bool fresh = false);
 
   // As `Devices::Take`, for a process that is not a runner.
   absl::StatusOr<std::unique_ptr<Devices::Claim>> ClaimForProgram(

@@ -33,6 +33,7 @@ void ShortenTexts(wire::Reply& reply) {
         Field{&Reply::capture_error, &Reply::mutable_capture_error},
         Field{&Reply::device_error, &Reply::mutable_device_error},
         Field{&Reply::workspace_overrun, &Reply::mutable_workspace_overrun},
+        Field{&Reply::left_behind, &Reply::mutable_left_behind},
         Field{&Reply::runner_error, &Reply::mutable_runner_error}}) {
     if ((reply.*get)().size() > kMaxTextBytes) (reply.*change)()->resize(kMaxTextBytes);
   }

@@ -5,6 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "base/text.h"
 #include "server/host/pool/reply.h"
 
@@ -109,6 +111,7 @@ absl::Status RunnerProcess::Converse(const wire::Request& request, Seconds timeo
     if (event == Event::kOutput) continue;
     if (event == Event::kStopped) return Cancelled("stopped");
     if (event == Event::kOverLimit) {
+      observation.may_be_inherited = has_launched_;
       return Blame(observation, Observation::kDied, "the kernel " + process_->excess());
     }
     const std::optional<std::string_view> bytes = Receive();
@@ -143,9 +146,13 @@ absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Request& request, Seco
     socket_.Close();
     AwaitExit(stop);
   }
+  has_launched_ = has_launched_ || launched;
+  observation.left_behind = reply.left_behind();
   // A process that the kernel left behind goes with the runner, so that none outlives its case.
+  if (replied && !awaits_exit && process_->CountProcesses() > own_processes_)
+    observation.left_behind = "left a process running";
   ended_ = !replied || awaits_exit || reply.retire() || device_failed ||
-           !reply.load_error().empty() || process_->CountProcesses() > own_processes_;
+           !reply.load_error().empty() || !observation.left_behind.empty();
   if (ended_) process_->End(sink_);
   ASSAY_RETURN_IF_ERROR(status);
 
@@ -153,12 +160,25 @@ absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Request& request, Seco
   const SanitizerReports reports = reports_.Take();
   observation.sanitizer_warning = Printable(reports.warning);
   if (reports.checked.ok() && reports.finding.empty()) return observation;
-  ended_ = true;
-  process_->End([](std::string_view) {});
+  End();
   ASSAY_RETURN_IF_ERROR(reports.checked);
   observation.ending = Observation::kSanitizer;
   observation.cause = Printable(reports.finding);
   return observation;
+}
+
+void RunnerProcess::End() {
+  ended_ = true;
+  process_->End([](std::string_view) {});
+}
+
+bool RunnerProcess::Rests(Seconds patience, const std::stop_token& stop) {
+  const auto deadline = DeadlineIn(patience);
+  while (process_->IsBusy()) {
+    if (Clock::now() >= deadline || stop.stop_requested()) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
 }
 
 bool RunnerProcess::Quiet() {

@@ -32,6 +32,9 @@ class RunnerProcess {
   bool ended() const { return ended_; }
   // It is alive and within its limits, and has sent nothing since its last reply.
   bool Quiet();
+  // Whether a moment comes, within `patience`, at which none of its threads wants a core.
+  bool Rests(Seconds patience, const std::stop_token& stop);
+  void End();
 
  private:
   explicit RunnerProcess(size_t max_output_bytes)
@@ -59,6 +62,7 @@ class RunnerProcess {
   wire::Hello hello_;
   int64_t own_processes_ = 0;
   bool ended_ = false;
+  bool has_launched_ = false;
   std::array<uint64_t, 32> request_ids_{};
   size_t request_count_ = 0;
   std::array<char, 1 << 14> received_{};

@@ -2,8 +2,10 @@
 #ifndef ASSAY_SERVER_HOST_POOL_RUNNER_SETUP_H_
 #define ASSAY_SERVER_HOST_POOL_RUNNER_SETUP_H_
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -25,6 +27,10 @@ struct RunnerSetup {
   Variables env = {};
   // Its runners are not meant to last, so the metrics do not count them as replaced.
   bool ends_on_purpose = false;
+  // As in `wire::Request`.
+  int64_t most_kept_bytes = 0;
+  // Set once a thread of its kernel has been seen to spin, so that the wait for that is paid once.
+  std::shared_ptr<std::atomic<bool>> spins = std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace assay::host

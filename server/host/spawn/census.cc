@@ -80,6 +80,20 @@ int64_t Census::CountProcesses() {
   return processes_;
 }
 
+bool Census::IsBusy() {
+  for (const pid_t pid : Members()) {
+    const Fd threads = OpenAt(proc(), fmt::format("{}/task", pid));
+    for (const pid_t thread : ListProcesses(threads.get())) {
+      std::array<char, 256> status{};
+      const Fd file = OpenAt(threads.get(), fmt::format("{}/status", thread));
+      if (read(file.get(), status.data(), status.size() - 1) > 0 &&
+          std::strstr(status.data(), "\nState:\tR") != nullptr)
+        return true;
+    }
+  }
+  return false;
+}
+
 Usage Census::Measure() {
   Usage usage;
   for (const pid_t pid : Members()) {

@@ -28,6 +28,8 @@ class Census {
   // call.
   int64_t CountProcesses();
   Usage Measure();
+  // Whether any thread is running or waiting for a core.
+  bool IsBusy();
 
  private:
   // The processes' ids, as `proc()` numbers them.

@@ -47,6 +47,7 @@ class Process {
 
   // Always 0 for assay's own code.
   int64_t CountProcesses() { return census_ ? census_->CountProcesses() : 0; }
+  bool IsBusy() { return census_ && census_->IsBusy(); }
 
  private:
   Process() = default;

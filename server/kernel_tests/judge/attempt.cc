@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/activity.h"
+#include "base/stoppable.h"
 #include "server/kernel_tests/checks/comparator.h"
 #include "server/kernel_tests/checks/memory.h"
 #include "server/kernel_tests/distribution/distribution.h"
@@ -183,15 +185,11 @@ class Judgement {
       // A sweep is judged as a whole: some of its hard inputs are blind by design.
       const bool swept = IsSwept(trial_.plan().context) && output.tolerance->kind_case() == 0;
       if (!swept && comparator.ZerosWouldPass(i)) {
-        Warn(fmt::format("the tolerance is so wide that an all-zero `{}` would pass", output.name));
+        evidence_.Warn(
+            fmt::format("the tolerance is so wide that an all-zero `{}` would pass", output.name));
       }
     }
     return absl::OkStatus();
-  }
-
-  void Warn(std::string warning) {
-    if (std::ranges::count(evidence_.details.warnings(), warning) > 0) return;
-    evidence_.details.add_warnings(std::move(warning));
   }
 
   // `calls` must outlive the result.
@@ -297,10 +295,15 @@ class Judgement {
 absl::StatusOr<Evidence> Attempt(Trial& trial, const Setting& setting,
                                  const AttemptOptions& options) {
   const Stopwatch watch;
-  ASSAY_RETURN_IF_ERROR(trial.MakeInputs());
-  const Seconds making_inputs = watch.Elapsed();
+  Seconds making_inputs{};
   Evidence evidence;
-  ASSAY_RETURN_IF_ERROR(Judgement(trial, setting, options, evidence).Run());
+  const auto judge = [&] {
+    Activity::Step("making the inputs");
+    ASSAY_RETURN_IF_ERROR(trial.MakeInputs());
+    making_inputs = watch.Elapsed();
+    return Judgement(trial, setting, options, evidence).Run();
+  };
+  ASSAY_RETURN_IF_ERROR(RunStoppably(trial.judge().stop, judge));
 
   v1::Timings& timings = *evidence.details.mutable_timings();
   timings.set_stage_seconds(timings.stage_seconds() + making_inputs.count());

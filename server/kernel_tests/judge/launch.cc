@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "server/kernel_tests/checks/memory.h"
 
@@ -22,6 +23,10 @@ void AddDetails(const Observation& seen, Seconds leasing, Seconds staging, Evide
   if (!seen.sanitizer_warning.empty()) {
     evidence.details.add_warnings("compute-sanitizer: " + seen.sanitizer_warning);
   }
+  if (!seen.left_behind.empty()) {
+    evidence.Warn(
+        fmt::format("the kernel {}, so its runner was replaced", Printable(seen.left_behind)));
+  }
   if (!seen.reply.sample_seconds().empty()) {
     evidence.samples.assign(seen.reply.sample_seconds().begin(), seen.reply.sample_seconds().end());
     evidence.copy_bytes_per_second = seen.reply.copy_bytes_per_second();
@@ -30,21 +35,35 @@ void AddDetails(const Observation& seen, Seconds leasing, Seconds staging, Evide
 
 }  // namespace
 
+void Evidence::Warn(std::string warning) {
+  if (std::ranges::count(details.warnings(), warning) == 0)
+    details.add_warnings(std::move(warning));
+}
+
 absl::StatusOr<std::optional<Launched>> Launch(const JudgeContext& judge, const Target& target,
                                                const Problem& problem, const Invocation& invocation,
                                                Evidence& evidence) {
   const Stopwatch watch;
-  ASSAY_ASSIGN_OR_RETURN(
-      auto runner,
-      judge.runners.Lease({target.code, target.device, judge.gpu, target.tool}, judge.stop));
+  Activity::Step("staging the tensors");
+  ASSAY_ASSIGN_OR_RETURN(auto runner, judge.runners.Lease({target.code, target.device, judge.gpu,
+                                                           target.tool, target.fresh_runner},
+                                                          judge.stop));
   const Seconds leasing = watch.Elapsed();
   if (judge.is_shrinking) runner->ExpectFailure();
   ASSAY_ASSIGN_OR_RETURN(StagedCall staged, StagedCall::Make(runner->arena(), invocation));
   staged.request().set_max_workspace_bytes(judge.limits.max_workspace_bytes);
   if (target.timing != nullptr) *staged.request().mutable_timing() = *target.timing;
   const Seconds staging = watch.Elapsed() - leasing;
+  Activity::Step("running the kernel");
   ASSAY_ASSIGN_OR_RETURN(const Observation seen,
                          runner->Run(staged.request(), target.timeout, judge.stop));
+  if (seen.may_be_inherited) {
+    runner.reset();
+    Target afresh = target;
+    afresh.fresh_runner = true;
+    return Launch(judge, afresh, problem, invocation, evidence);
+  }
+  Activity::Step("checking the outputs");
   AddDetails(seen, leasing, staging, evidence);
   evidence.load_failed = seen.at_load;
   evidence.details.set_ran_on(runner->device().Name());

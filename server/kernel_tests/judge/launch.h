@@ -44,6 +44,8 @@ struct Evidence {
   std::optional<std::vector<StagedCall::Tensor>> at_illegal_address;
 
   bool passed() const { return checks.ok() && !unsupported; }
+  // Adds a warning, unless the case has it already.
+  void Warn(std::string warning);
 };
 
 struct Target {
@@ -55,6 +57,7 @@ struct Target {
   const wire::Timing* timing = nullptr;
   // The tool of compute-sanitizer to run under.
   std::optional<Detector> tool = {};
+  bool fresh_runner = false;
 };
 
 // A kernel's outputs, which last as long as this holds the runner.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/activity.h"
 #include "proto/names.h"
 #include "server/kernel_tests/checks/closeness.h"
 #include "server/kernel_tests/checks/memory.h"
@@ -77,6 +78,7 @@ absl::Status Oracle::Prepare(const JudgeContext& judge) {
     return absl::OkStatus();
   }
   if (problem.is_random() && !given_[0]) return absl::OkStatus();
+  Activity::Step("computing the reference");
   recording_ = std::make_unique<Recording>(problem.call.outputs);
   if (problem.forward) {
     return EstimateGradients(problem, question_.inputs,
@@ -124,6 +126,7 @@ void Oracle::Emit(ops::Expectation& expect) const {
   // An empty tensor may still have 10^12 rows for the reference to walk.
   const auto is_empty = [](const TensorType& type) { return type.elements() == 0; };
   if (std::ranges::all_of(problem.call.outputs, is_empty)) return;
+  Activity::Step("computing the reference");
   Substitute substitute(problem.call.outputs, given_, Substitute::kTruth, expect);
   const v1::Tolerance& tolerance = question_.plan.context.test.tolerance();
   problem.op->reference({problem.call, question_.inputs, substitute, ComputeRoundoffOf(tolerance),

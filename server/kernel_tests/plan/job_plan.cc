@@ -43,6 +43,16 @@ absl::Status CheckNotRefused(const TestPlan& plan, const Problem& problem) {
                          problem.variant, Message(refusal));
 }
 
+absl::Status CheckReferenceCost(const Problem& problem, const Limits& limits) {
+  if (!problem.refusal.ok() || problem.op == nullptr || !problem.op->flops) return absl::OkStatus();
+  const auto billions =
+      static_cast<int64_t>(std::min(std::ceil(problem.op->flops(problem.call) / 1e9), 0x1p62));
+  if (billions <= limits.max_reference_gigaflops) return absl::OkStatus();
+  return ResourceExhausted(
+      "inputs: a case's reference takes {} billion operations, and max_reference_gigaflops is {}",
+      Grouped(billions), Grouped(limits.max_reference_gigaflops));
+}
+
 absl::Status CheckFootprint(const Footprint& footprint, const Limits& limits) {
   if (footprint.host_bytes <= static_cast<double>(limits.max_case_bytes)) return absl::OkStatus();
   return ResourceExhausted("inputs: a case needs {} with its copies, and max_case_bytes is {}",
@@ -121,6 +131,7 @@ class JobPlan::Builder {
   absl::Status AddProblem(const TestPlan& test, uint8_t dtype, int32_t index) {
     ASSAY_ASSIGN_OR_RETURN(auto problem, test.problems[dtype].Get(index));
     ASSAY_RETURN_IF_ERROR(CheckFootprint(FootprintOf(test, *problem, options_), limits_));
+    ASSAY_RETURN_IF_ERROR(CheckReferenceCost(*problem, limits_));
     ASSAY_RETURN_IF_ERROR(CheckNotRefused(test, *problem));
 
     std::vector<PackedCase> all;

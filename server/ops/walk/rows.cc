@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/stoppable.h"
 #include "tensor/convert.h"
 
 namespace assay::ops {
@@ -88,6 +89,7 @@ void Rows::ReadElements(const Tile& tile, void* elements) const {
 
 void Rows::WithElements(const Tile& tile, absl::FunctionRef<void(const void*)> consume) const {
   if (tile.size() == 0) return;
+  StopPoint();
   const bool is_packed = all_.innermost().stride == 1 && all_.innermost().extent == all_.size();
   if (input_.held() != nullptr && is_packed && (tile.rows == 1 || tile.columns == length())) {
     const int64_t first = tile.first_row * length() + tile.first_column;

@@ -10,17 +10,6 @@
 namespace assay::program_tests {
 namespace {
 
-std::string FilterFor(std::span<const std::string> tests) {
-  std::string filter;
-  for (std::string name : tests) {
-    // A filter cannot quote these characters, so they become wildcards. Any other test that then
-    // matches is ignored.
-    std::ranges::replace_if(name, [](char c) { return c == ':' || c == '-' || c == '*'; }, '?');
-    filter += (filter.empty() ? "" : ":") + name;
-  }
-  return "--gtest_filter=" + filter;
-}
-
 // Calls `cut` after each piece of output, and returns ABORTED if it returns true.
 absl::StatusOr<ProgramEnd> Watch(const RunningProgram& running, Transcript& transcript,
                                  const ProcessOrder& order, const std::function<bool()>& cut,
@@ -62,9 +51,10 @@ absl::StatusOr<ProgramEnd> Watch(const RunningProgram& running, Transcript& tran
 
 }  // namespace
 
-absl::Status FollowTests(const StagedProgram& program, const ProcessOrder& order,
-                         const OutcomeSink& sink, const std::stop_token& stop) {
-  std::vector<std::string> flags = {FilterFor(order.tests)};
+absl::Status FollowTests(const StagedProgram& program, const TestFilter& filter,
+                         const ProcessOrder& order, const OutcomeSink& sink,
+                         const std::stop_token& stop) {
+  std::vector<std::string> flags = {"--gtest_filter=" + filter.For(order.tests)};
   if (order.shuffle_seed) {
     flags.emplace_back("--gtest_shuffle");
     // GoogleTest takes seeds from 1 to 99,999.

@@ -5,13 +5,15 @@
 #include <stop_token>
 
 #include "server/program_tests/adapter.h"
+#include "server/program_tests/gtest/filter.h"
 #include "server/program_tests/gtest/staged_program.h"
 
 namespace assay::program_tests {
 
 // As `Program::Run`.
-absl::Status FollowTests(const StagedProgram& program, const ProcessOrder& order,
-                         const OutcomeSink& sink, const std::stop_token& stop);
+absl::Status FollowTests(const StagedProgram& program, const TestFilter& filter,
+                         const ProcessOrder& order, const OutcomeSink& sink,
+                         const std::stop_token& stop);
 
 }  // namespace assay::program_tests
 

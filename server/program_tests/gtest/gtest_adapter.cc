@@ -30,8 +30,10 @@ class GtestProgram final : public Program {
   }
 
   absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
-                                                const std::stop_token& stop) const override {
-    return staged_->List(gpu, stop);
+                                                const std::stop_token& stop) override {
+    ASSAY_ASSIGN_OR_RETURN(std::vector<std::string> names, staged_->List(gpu, stop));
+    filter_ = TestFilter(names);
+    return names;
   }
 
   std::string_view WhyDisabled(std::string_view test) const override {
@@ -47,17 +49,20 @@ class GtestProgram final : public Program {
                : "";
   }
 
-  // The filter is one argument, which Linux caps at 128 KiB.
-  size_t most_name_bytes() const override { return 100'000; }
+  // The filter is one argument, which Linux caps at 128 KiB. That for a part of them may be longer.
+  bool FitOneProcess(std::span<const std::string> tests) const override {
+    return filter_.For(tests).size() <= 64'000;
+  }
 
   absl::Status Run(const ProcessOrder& order, const OutcomeSink& sink,
                    const std::stop_token& stop) const override {
-    return FollowTests(*staged_, order, sink, stop);
+    return FollowTests(*staged_, filter_, order, sink, stop);
   }
 
  private:
   const v1::GoogleTestProgram& spec_;
   const std::unique_ptr<StagedProgram> staged_;
+  TestFilter filter_;
 };
 
 absl::Status Validate(const v1::Test& test, Files& files) {

@@ -54,7 +54,7 @@ TEST_F(CodeTest, SendsTheHeadersThatAKernelIncludes) {
   EXPECT_THAT(code.defines(), ElementsAre("CONFIG=\"config.h\"", "FAST"));
   EXPECT_THAT(code.flags(), ElementsAre("-O3", "-g"));
   EXPECT_THAT(code.libraries(), ElementsAre("cublas"));
-  EXPECT_EQ(uploads.size(), 7);
+  EXPECT_EQ(uploads.paths.size(), 7);
 }
 
 TEST_F(CodeTest, RootCoversEveryFolderThatAnIncludePassesThrough) {

@@ -44,10 +44,10 @@ class FairQueueTest : public testing::Test {
   }
 
   // Starts up to `count` batches, and gives the names of their tasks.
-  std::string Start(int count = 100) {
+  std::string Start(int count = 100, FairQueue::Worker worker = FairQueue::Worker::kRegular) {
     std::string names;
     while (std::ssize(names) < count) {
-      const std::optional<FairQueue::Grant> grant = queue_.Take(in_service_, now_);
+      const std::optional<FairQueue::Grant> grant = queue_.Take(in_service_, now_, worker);
       if (!grant) break;
       names += static_cast<Repeating*>(grant->task)->name();
       running_.emplace(names.back(), *grant);
@@ -93,6 +93,27 @@ class FairQueueTest : public testing::Test {
   Clock::time_point now_;
   std::multimap<char, FairQueue::Grant> running_;
 };
+
+TEST_F(FairQueueTest, GivesEachStarvedOwnerOneSpareWorker) {
+  constexpr auto kSpare = FairQueue::Worker::kSpare;
+  Add("ann", 'a', 9);
+  EXPECT_EQ(Start(1), "a");
+  Add("ann", 'b', 9);
+  EXPECT_EQ(Start(9, kSpare), "");
+  Add("bob", 'x', 9);
+  Add("bob", 'y', 9);
+  EXPECT_EQ(Start(9, kSpare), "x");
+  End('x');
+  EXPECT_EQ(Start(9, kSpare), "y");
+}
+
+TEST_F(FairQueueTest, GivesASpareWorkerToTheSiblingOfATaskThatHoldsSeveral) {
+  Add("ann", 'a', 9);
+  EXPECT_EQ(Start(2), "aa");
+  Add("ann", 'b', 9);
+  Add("ann", 'c', 9);
+  EXPECT_EQ(Start(9, FairQueue::Worker::kSpare), "b");
+}
 
 TEST_F(FairQueueTest, ASmallJobDoesNotWaitForAnotherOwnersLargeOne) {
   Add("ann", 'a', 100'000);

@@ -62,7 +62,7 @@ TEST(SchedulerTest, RunsEachBatchOnceWhileTasksComeAndGo) {
   Machine machine;
   std::latch finished(kTasks);
   std::vector<std::shared_ptr<Checking>> tasks(kTasks);
-  Scheduler scheduler(6, {.host_bytes = kBudget});
+  Scheduler scheduler({6}, {.host_bytes = kBudget});
   {
     std::vector<std::jthread> submitters;
     for (int i = 0; i < kTasks; ++i) {
@@ -85,7 +85,7 @@ TEST(SchedulerTest, RunsEachBatchOnceWhileTasksComeAndGo) {
 TEST(SchedulerTest, UsesEveryThread) {
   std::latch together(5);
   std::atomic<int> met = 0;
-  Scheduler scheduler(4);
+  Scheduler scheduler({4});
   for (int i = 0; i < 4; ++i) {
     scheduler.Post("ann", [&] {
       together.arrive_and_wait();
@@ -99,7 +99,7 @@ TEST(SchedulerTest, UsesEveryThread) {
 
 TEST(SchedulerTest, AWithdrawnPostRunsItsAlternative) {
   std::latch release(1);
-  Scheduler scheduler(1);
+  Scheduler scheduler({1});
   scheduler.Post("ann", [&] { release.wait(); });
   std::string ran;
   const auto task = scheduler.Post("ann", [&] { ran += "body"; }, [&] { ran += "instead"; });

@@ -1,0 +1,28 @@
+// Picks some of a program's tests with GoogleTest's filter.
+#ifndef ASSAY_SERVER_PROGRAM_TESTS_GTEST_FILTER_H_
+#define ASSAY_SERVER_PROGRAM_TESTS_GTEST_FILTER_H_
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace assay::program_tests {
+
+class TestFilter {
+ public:
+  // `listed` are all of the program's tests.
+  explicit TestFilter(std::vector<std::string> listed = {});
+
+  // The value of `--gtest_filter` for `tests`, which are distinct. A prefix and a wildcard stand
+  // for the tests that share it, if all of those are wanted. That keeps the argument short, and
+  // older versions compare each test with each pattern.
+  std::string For(std::span<const std::string> tests) const;
+
+ private:
+  // Sorted.
+  std::vector<std::string> listed_;
+};
+
+}  // namespace assay::program_tests
+
+#endif  // ASSAY_SERVER_PROGRAM_TESTS_GTEST_FILTER_H_
