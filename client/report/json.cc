@@ -15,6 +15,8 @@ namespace {
 namespace pb = google::protobuf;
 
 constexpr int kFormatVersion = 1;
+// Under any other, the parser does not know a timestamp.
+constexpr char kTypePrefix[] = "type.googleapis.com";
 
 // Writes one result on each line, so that grep and diff work on the file.
 class JsonWriter : public Report {
@@ -67,8 +69,8 @@ class NarrowResults final : public pb::util::TypeResolver {
 
  private:
   const ResultFields& fields_;
-  const std::unique_ptr<TypeResolver> all_{
-      pb::util::NewTypeResolverForDescriptorPool("", pb::DescriptorPool::generated_pool())};
+  const std::unique_ptr<TypeResolver> all_{pb::util::NewTypeResolverForDescriptorPool(
+      kTypePrefix, pb::DescriptorPool::generated_pool())};
 };
 
 }  // namespace
@@ -86,8 +88,8 @@ absl::StatusOr<v1::Report> ReadReport(const std::string& path, const ResultField
   pb::util::JsonParseOptions options;
   options.ignore_unknown_fields = true;
   NarrowResults types(fields);
-  const auto status =
-      pb::util::JsonToBinaryStream(&types, "/assay.v1.Report", &json, &output, options);
+  const auto status = pb::util::JsonToBinaryStream(
+      &types, fmt::format("{}/assay.v1.Report", kTypePrefix), &json, &output, options);
   if (json.GetErrno() != 0) return AsUsageError(SystemError(path, json.GetErrno()));
   v1::Report report;
   if (status.ok() && !report.ParseFromString(binary)) report.Clear();

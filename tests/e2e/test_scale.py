@@ -77,3 +77,10 @@ def test_a_file_past_the_limit_is_refused_before_it_is_read(assay, tmp_path):
     outcome = assay("run", "--gtest", program, "--data", "huge.bin", timeout=300)
     assert outcome.status == 2
     assert "huge.bin: a file of 8.0 TiB is past max_file_bytes," in outcome.stderr
+
+
+def test_a_large_program_runs_no_test_that_its_own_filter_leaves_out(assay):
+    program = compiled("many", ROOT / "tests/e2e/programs/many.cc")
+    flags = ["--device", "cpu", "--env", "TESTS=3000", "--env", "ABORT_IN=1234"]
+    outcome = assay("run", "--gtest", program, *flags, "--", "--gtest_filter=-*/1234")
+    assert outcome.status == 0 and "2999 passed" in outcome.stdout

@@ -10,7 +10,7 @@ namespace assay::program_tests {
 
 class TestFilter {
  public:
-  // `listed` are all of the program's tests.
+  // `listed` are all of the program's tests. With none, every test is named in full.
   explicit TestFilter(std::vector<std::string> listed = {});
 
   // The value of `--gtest_filter` for `tests`, which are distinct. A prefix and a wildcard stand
@@ -19,7 +19,7 @@ class TestFilter {
   std::string For(std::span<const std::string> tests) const;
 
  private:
-  // Sorted.
+  // By length, and then by name.
   std::vector<std::string> listed_;
 };
 

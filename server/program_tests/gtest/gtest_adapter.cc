@@ -31,8 +31,13 @@ class GtestProgram final : public Program {
 
   absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
                                                 const std::stop_token& stop) override {
-    ASSAY_ASSIGN_OR_RETURN(std::vector<std::string> names, staged_->List(gpu, stop));
-    filter_ = TestFilter(names);
+    ASSAY_ASSIGN_OR_RETURN(std::vector<std::string> names, staged_->List({}, gpu, stop));
+    constexpr size_t kFewTests = 1000;
+    if (names.size() <= kFewTests) return names;
+    // A wildcard must not pick what the user's own filter left out.
+    ASSAY_ASSIGN_OR_RETURN(std::vector<std::string> all,
+                           staged_->List({"--gtest_filter=*"}, gpu, stop));
+    filter_ = TestFilter(std::move(all));
     return names;
   }
 

@@ -152,10 +152,12 @@ absl::StatusOr<RunningProgram> StagedProgram::Start(const std::vector<std::strin
   return running;
 }
 
-absl::StatusOr<std::vector<std::string>> StagedProgram::TryList(const host::GpuAccess* gpu,
-                                                                const std::stop_token& stop) const {
-  const absl::StatusOr<RunningProgram> running =
-      Start({"--gtest_list_tests"}, gpu, /*memcheck=*/false);
+absl::StatusOr<std::vector<std::string>> StagedProgram::TryList(
+    const std::vector<std::string>& flags, const host::GpuAccess* gpu,
+    const std::stop_token& stop) const {
+  std::vector<std::string> listing = flags;
+  listing.emplace_back("--gtest_list_tests");
+  const absl::StatusOr<RunningProgram> running = Start(listing, gpu, /*memcheck=*/false);
   if (absl::IsNotFound(running.status())) return InvalidArgument("needs a loader that is not here");
   ASSAY_RETURN_IF_ERROR(host::AsServiceFault(running.status()));
   const absl::StatusOr<host::Completion> done =
@@ -183,10 +185,11 @@ absl::StatusOr<std::vector<std::string>> StagedProgram::TryList(const host::GpuA
   return names;
 }
 
-absl::StatusOr<std::vector<std::string>> StagedProgram::List(const host::GpuAccess* gpu,
+absl::StatusOr<std::vector<std::string>> StagedProgram::List(const std::vector<std::string>& flags,
+                                                             const host::GpuAccess* gpu,
                                                              const std::stop_token& stop) const {
-  absl::StatusOr<std::vector<std::string>> names = TryList(gpu, stop);
-  if (absl::IsUnavailable(names.status())) names = TryList(gpu, stop);
+  absl::StatusOr<std::vector<std::string>> names = TryList(flags, gpu, stop);
+  if (absl::IsUnavailable(names.status())) names = TryList(flags, gpu, stop);
   ASSAY_RETURN_IF_ERROR(AboutFile(spec_.program(), names.status()));
   return names;
 }

@@ -38,7 +38,8 @@ class StagedProgram {
                                                               Files& files);
 
   // Lists the tests in the program's order. INVALID_ARGUMENT says why the program cannot start.
-  absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
+  absl::StatusOr<std::vector<std::string>> List(const std::vector<std::string>& flags,
+                                                const host::GpuAccess* gpu,
                                                 const std::stop_token& stop) const;
 
   // Spawns the program in a working folder of its own. `flags` come after its own arguments.
@@ -50,7 +51,8 @@ class StagedProgram {
  private:
   StagedProgram(host::Host& host, const v1::GoogleTestProgram& spec) : host_(host), spec_(spec) {}
 
-  absl::StatusOr<std::vector<std::string>> TryList(const host::GpuAccess* gpu,
+  absl::StatusOr<std::vector<std::string>> TryList(const std::vector<std::string>& flags,
+                                                   const host::GpuAccess* gpu,
                                                    const std::stop_token& stop) const;
   host::Variables Environment() const;
   std::filesystem::path code_folder() const { return tree_->path() / "bin"; }

@@ -8,19 +8,19 @@
 
 namespace {
 
+int NumberIn(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? -1 : std::stoi(text);
+}
+
 class Trivial : public testing::TestWithParam<int> {};
 
 TEST_P(Trivial, Passes) {
   static bool is_first = true;
   if (std::exchange(is_first, false)) std::puts("first");
-  EXPECT_GE(GetParam(), 0);
+  if (GetParam() == NumberIn("ABORT_IN")) std::abort();
 }
 
-int TestCount() {
-  const char* count = std::getenv("TESTS");
-  return count == nullptr ? 1 : std::stoi(count);
-}
-
-INSTANTIATE_TEST_SUITE_P(Many, Trivial, testing::Range(0, TestCount()));
+INSTANTIATE_TEST_SUITE_P(Many, Trivial, testing::Range(0, NumberIn("TESTS")));
 
 }  // namespace
