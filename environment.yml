@@ -13,7 +13,7 @@ dependencies:
   - cmake >=3.25
   - cxx-compiler
   - dlpack
-  - eigen
+  - openblas
   - fmt
   - libabseil
   - libboost-headers

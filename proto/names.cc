@@ -26,7 +26,11 @@ std::string_view Name(v1::DType dtype) {
 std::string_view Name(v1::Mode mode) { return Pick(mode, {"eager", "graph"}); }
 
 std::string_view Name(v1::Layout layout) {
-  return Pick(layout, {"contiguous", "offset", "transposed", "strided"});
+  return Pick(layout, {"contiguous", "offset", "transposed", "strided", "broadcast", "shared"});
+}
+
+std::string_view Name(v1::Tolerance::Compute compute) {
+  return Pick(compute, {"tf32", "float16", "bfloat16"});
 }
 
 std::string_view Name(v1::ErrorKind kind) {

@@ -17,6 +17,7 @@ namespace assay {
 std::string_view Name(v1::DType dtype);
 std::string_view Name(v1::Mode mode);
 std::string_view Name(v1::Layout layout);
+std::string_view Name(v1::Tolerance::Compute compute);
 std::string_view Name(v1::ErrorKind kind);
 std::string_view Name(v1::Verdict verdict);
 std::string_view Name(v1::JobState state);

@@ -26,6 +26,16 @@ void Tally(const v1::CaseResult& result, v1::Counts& counts) {
   }
 }
 
+void AddCounts(const v1::Counts& more, v1::Counts& counts) {
+  counts.set_passed(counts.passed() + more.passed());
+  counts.set_failed(counts.failed() + more.failed());
+  counts.set_flaky(counts.flaky() + more.flaky());
+  counts.set_skipped(counts.skipped() + more.skipped());
+  counts.set_errors(counts.errors() + more.errors());
+  counts.set_required_device_missing(counts.required_device_missing() +
+                                     more.required_device_missing());
+}
+
 int64_t Total(const v1::Counts& counts) {
   return counts.passed() + counts.failed() + counts.flaky() + counts.skipped() + counts.errors();
 }

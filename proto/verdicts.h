@@ -16,6 +16,8 @@ inline bool CountsAsFailed(v1::Verdict verdict) {
 
 void Tally(const v1::CaseResult& result, v1::Counts& counts);
 
+void AddCounts(const v1::Counts& more, v1::Counts& counts);
+
 int64_t Total(const v1::Counts& counts);
 
 void MarkSkipped(v1::CaseResult& result, v1::SkipCause cause, std::string_view reason);

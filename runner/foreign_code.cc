@@ -6,9 +6,10 @@
 
 namespace assay::runner {
 
-absl::Status RunForeignCode(std::string_view culprit, absl::FunctionRef<void()> code) {
+absl::Status RunForeignCode(std::string_view culprit, absl::FunctionRef<void()> code,
+                            FloatEnv env) {
   static const pid_t runner = getpid();
-  ASSAY_ASSIGN_OR_RETURN(const FloatEnvGuard guard, FloatEnvGuard::Enter(DefaultFloatEnv()));
+  ASSAY_ASSIGN_OR_RETURN(const FloatEnvGuard guard, FloatEnvGuard::Enter(env));
   code();
   // A child that `code` forked must end here. It shares the arena, and would go on with the
   // request.

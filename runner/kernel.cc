@@ -10,6 +10,11 @@
 namespace assay::runner {
 namespace {
 
+FloatEnv FloatEnvOf(wire::Request::Rounding rounding) {
+  if (rounding == wire::Request::ROUNDING_NEAREST) return DefaultFloatEnv();
+  return DirectedFloatEnv(rounding == wire::Request::ROUNDING_UPWARD);
+}
+
 bool SameType(const wire::TensorType& a, const wire::TensorType& b) {
   return a.code() == b.code() && a.bits() == b.bits() && std::ranges::equal(a.shape(), b.shape());
 }
@@ -72,11 +77,12 @@ absl::StatusOr<int64_t> Kernel::WorkspaceBytes() {
 absl::Status Kernel::Call(void* stream) {
   const AssayCall* call = calls_.ForLaunch(request_, device_, workspace_, stream);
   int status = ASSAY_OK;
-  ASSAY_RETURN_IF_ERROR(RunForeignCode("the kernel", [&] {
+  const auto run = [&] {
     const Stopwatch watch;
     status = entry_.run(call);
     last_call_seconds_ = watch.Elapsed().count();
-  }));
+  };
+  ASSAY_RETURN_IF_ERROR(RunForeignCode("the kernel", run, FloatEnvOf(request_.rounding())));
   return status == ASSAY_OK ? absl::OkStatus() : Refusal(status, calls_.message());
 }
 

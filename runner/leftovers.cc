@@ -9,7 +9,10 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <csignal>
 #include <cstring>
 
 #include "base/text.h"
@@ -52,10 +55,24 @@ uint64_t AllowedCores() {
 
 uint64_t ResourceLimits() {
   uint64_t hash = 0;
-  for (const auto resource : {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_STACK}) {
+  for (const auto resource : {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE,
+                              RLIMIT_NPROC, RLIMIT_STACK}) {
     rlimit limit = {};
     getrlimit(resource, &limit);
-    hash = absl::HashOf(hash, limit.rlim_cur);
+    // Libraries raise this one for themselves, which harms nobody.
+    hash = absl::HashOf(
+        hash, resource == RLIMIT_NOFILE ? std::min<rlim_t>(limit.rlim_cur, 1024) : limit.rlim_cur);
+  }
+  return hash;
+}
+
+// `caught` has a bit for each signal with a handler. SIGCHLD's flags count even with none.
+uint64_t SignalActions(uint64_t caught) {
+  uint64_t hash = 0;
+  for (uint64_t rest = caught | 1U << (SIGCHLD - 1); rest != 0; rest &= rest - 1) {
+    struct sigaction action = {};
+    sigaction(std::countr_zero(rest) + 1, nullptr, &action);
+    hash = absl::HashOf(hash, reinterpret_cast<uintptr_t>(action.sa_handler), action.sa_flags);
   }
   return hash;
 }
@@ -69,9 +86,17 @@ uint64_t EnvironmentVariables() {
 }
 
 bool IsAlarmSet() {
-  itimerval timer = {};
-  getitimer(ITIMER_REAL, &timer);
-  return timerisset(&timer.it_value);
+  return std::ranges::any_of(std::array{ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF}, [](auto clock) {
+    itimerval timer = {};
+    getitimer(clock, &timer);
+    return timerisset(&timer.it_value);
+  });
+}
+
+// Those of `timer_create`.
+uint64_t Timers(const Fd& list) {
+  std::array<char, 1024> text;
+  return std::max<ssize_t>(pread(list.get(), text.data(), text.size(), 0), 0);
 }
 
 }  // namespace
@@ -88,8 +113,9 @@ Leftovers::State Leftovers::Read() const {
   const auto stat = ProcFields(stat_);
   const Fd free(fcntl(stat_.get(), F_DUPFD_CLOEXEC, 0));
   return {.settings = {{"changed how signals are handled",
-                        absl::HashOf(stat[kBlocked], stat[kIgnored], stat[kCaught])},
+                        absl::HashOf(stat[kBlocked], stat[kIgnored], SignalActions(stat[kCaught]))},
                        {"left an alarm set", IsAlarmSet() ? 1U : 0U},
+                       {"left a timer", Timers(timers_)},
                        {"changed the working folder", WorkingFolder()},
                        {"changed the umask", FileMask()},
                        {"changed the environment", EnvironmentVariables()},
@@ -112,6 +138,7 @@ void Leftovers::Look(const wire::Request& request, wire::Reply& reply) {
   if (!stat_) {
     stat_ = Fd(open("/proc/self/stat", O_RDONLY | O_CLOEXEC));
     statm_ = Fd(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
+    timers_ = Fd(open("/proc/self/timers", O_RDONLY | O_CLOEXEC));
     loaded_ = Read();
     private_bytes_ = PrivateBytes();
     threads_ = 1;  // Threads from loading are looked at with those of the first launch.

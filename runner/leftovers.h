@@ -39,6 +39,7 @@ class Leftovers {
 
   Fd stat_;
   Fd statm_;
+  Fd timers_;
   State loaded_;
   int64_t threads_ = 0;
   int64_t page_faults_ = 0;

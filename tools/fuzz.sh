@@ -36,7 +36,7 @@ compile targets tests/fuzz/*{targets,edits,entry}.cc \
 
 mapfile -t archives < <(find build/{base,tensor,proto,server} -name 'libassay_*.a')
 read -ra libraries < <(pkg-config --libs absl_flat_hash_set absl_statusor absl_time fmt \
-  libcrypto libhwy libxxhash protobuf yaml-cpp)
+  libcrypto libhwy libxxhash openblas protobuf yaml-cpp)
 clang++-19 "${sanitizers[@]}" -fsanitize=fuzzer -fuse-ld=mold -Wl,--gc-sections "${objects[@]}" \
   "${archives[@]}" "${libraries[@]}" -o $out/fuzzer
 

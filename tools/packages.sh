@@ -2,8 +2,8 @@
 # The Debian and Ubuntu packages that `./dev` installs.
 build_packages=(
   bubblewrap ccache cmake g++ libabsl-dev libboost-math-dev libcli11-dev libcurl4-openssl-dev
-  libdlpack-dev libeigen3-dev libfmt-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev
-  libprotobuf-dev libpugixml-dev librandom123-dev libspdlog-dev libsqlite3-dev libssl-dev
+  libdlpack-dev libfmt-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev
+  libopenblas-pthread-dev libprotobuf-dev libpugixml-dev librandom123-dev libspdlog-dev libsqlite3-dev libssl-dev
   libxxhash-dev libyaml-cpp-dev mold ninja-build nlohmann-json3-dev pkg-config prometheus-cpp-dev
   protobuf-compiler protobuf-compiler-grpc zlib1g-dev
 )

@@ -76,7 +76,15 @@ void AddTargetFlags(CLI::App& command, TargetFlags& flags) {
   add.Many("--flag", code.flags, "FLAG", "Pass a flag to the compiler")->needs(kernel);
   add.One("--entry", code.entry, "NAME", "The kernel's function (default: assay_kernel)")
       ->needs(kernel);
-  add.Many("--attr", flags.attrs, "K=V", "Fix one of the operator's attributes")->needs(op);
+  SweepFlags& sweep = flags.sweep;
+  add.Many("--attr", sweep.attrs, "K=V", "Fix one of the operator's attributes")->needs(op);
+  CLI::Option* dim =
+      add.Many("--dim", sweep.dims, "NAME=N,N", "Hold a dimension to these sizes; see assay ops OP")
+          ->needs(op);
+  add.Many("--shape", sweep.shapes, "NxN", "Run one call, with this shape for the next input")
+      ->needs(op)
+      ->excludes(dim);
+  add.One("--in-place", sweep.in_place, "INPUT", "Give the output this input's memory")->needs(op);
   add.Switch("--builtin", flags.builtin, "Sweep every built-in kernel");
   CLI::Option* gtest =
       add.One("--gtest", flags.gtest, "FILE", "Run a GoogleTest program; its arguments follow --");
@@ -92,15 +100,23 @@ void AddCaseFlags(CLI::App& command, CaseFlags& flags) {
             "Only these devices, or cuda:N; each must be there");
   pick.List("--dtype", flags.dtypes, dtypes.c_str(), "Only these dtypes");
   pick.List("--mode", flags.modes, "eager|graph", "Only these modes");
-  pick.List("--layouts", flags.layouts, "contiguous|offset|transposed|strided|all",
-            "Use these: contiguous, offset, transposed, strided or all");
+  pick.List("--layouts", flags.layouts, "contiguous|offset|transposed|strided|broadcast|shared|all",
+            "contiguous, offset, transposed, strided, broadcast, shared or all");
   pick.Many("--filter", flags.filters, "GLOB", "Only names that match; not split at commas");
   pick.One("--shard", flags.shard, "I/N", "Only the Ith of N parts, from 1");
   pick.Switch("--large", flags.large, "Add cases of more than 2^31 elements");
 
+  CLI::Option* draw = pick.One("--draw", flags.draw, "N", "Only the Nth random call of --explore");
+  if (command.get_name() == "run") {
+    pick.One("--explore", flags.explore, "TIME", "Then go on with random calls for this long")
+        ->excludes(draw);
+  }
+
   Section how(command, "How to run them");
   how.One("--seed", flags.seed, "N", "Seed the data, or say random (default: 0)");
   how.One("--repeat", flags.repeat, "N", "Run each case N times, on fresh data");
+  how.One("--compute", flags.compute, "tf32|float16|bfloat16",
+          "The kernels compute in tf32, float16 or bfloat16");
   how.Switch("--shuffle", flags.shuffle, "Run in an order that follows from the seed");
   how.Switch("--fail-fast", flags.fail_fast, "Skip what is left after the first failure");
   how.One("--timeout", flags.timeout, "TIME", "Limit each case's launches, such as 30s");
@@ -120,6 +136,7 @@ void AddReportFlags(CLI::App& command, ReportFlags& flags) {
   add.One("--json", flags.json, "FILE", "Write every result as JSON");
   add.One("--html", flags.html, "FILE", "Write one self-contained page");
   add.One("--metrics-file", flags.metrics_file, "FILE", "Write figures for the node exporter");
+  add.One("--min-passed", flags.min_passed, "N", "Exit 5 if fewer cases pass, such as 200 or 80%");
   CLI::Option* dump = add.One("--dump", flags.dump, "DIR", "Save the tensors of failed cases");
   add.Switch("--dump-all", flags.dump_all, "Save those of every case")->needs(dump);
   AddVerbose(command, flags);

@@ -2,6 +2,7 @@
 #ifndef ASSAY_CLIENT_COMMANDS_FLAGS_H_
 #define ASSAY_CLIENT_COMMANDS_FLAGS_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,7 @@ struct TargetFlags {
   Words paths;
   std::string op;
   KernelFlags kernel;
-  Words attrs;
+  SweepFlags sweep;
   bool builtin = false;
   std::string gtest;
   Words env;
@@ -48,6 +49,9 @@ struct CaseFlags {
   std::string seed = "0";
   std::string shard;
   std::string timeout;
+  std::string compute;
+  std::string explore;
+  std::optional<int64_t> draw;
   int repeat = 1;
   bool shuffle = false;
   bool fail_fast = false;
@@ -63,6 +67,7 @@ struct ReportFlags {
   std::string html;
   std::string metrics_file;
   std::string dump;
+  std::string min_passed;
   bool dump_all = false;
   bool verbose = false;
 };

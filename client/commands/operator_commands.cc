@@ -69,6 +69,10 @@ std::string OperatorText(const v1::Operator& op) {
     text += fmt::format("{:<10}{}\n", label, Wrapped(value, "\n" + std::string(10, ' '), 86));
   };
   add("dtypes", fmt::to_string(fmt::join(dtypes, ", ")));
+  Words dims;
+  for (const v1::Operator::Dimension& dim : op.dims())
+    dims.push_back(fmt::format("{} ({})", dim.name(), dim.meaning()));
+  add("dims", fmt::to_string(fmt::join(dims, ", ")));
   add("in place", op.in_place() ? "the first output shares the first input's memory" : "");
   add("random", op.random() ? "it draws from `call->rng`" : "");
   add("gradient", op.gradient());

@@ -1,7 +1,9 @@
 #include "client/commands/reporter.h"
 
+#include <absl/strings/numbers.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 
 #include "base/text.h"
@@ -46,8 +48,20 @@ absl::StatusOr<std::unique_ptr<Reporter>> Reporter::Open(const Flags& flags, con
     ASSAY_ASSIGN_OR_RETURN(reporter->baseline_, LoadBaseline(flags.bench));
     reporter->timings_ = BenchTable(&*reporter->baseline_);
   }
+  ASSAY_RETURN_IF_ERROR(reporter->ReadMinPassed());
   ASSAY_RETURN_IF_ERROR(AsUsageError(WithContext(reporter->OpenReports(), "cannot write")));
   return reporter;
+}
+
+absl::Status Reporter::ReadMinPassed() {
+  const std::string& text = flags_.reports.min_passed;
+  if (text.empty() || (absl::SimpleAtoi(text, &least_passed_) && least_passed_ > 0))
+    return absl::OkStatus();
+  least_passed_ = 1;
+  least_share_passed_ = ParsePercentage(text).value_or(-1);
+  if (least_share_passed_ >= 0 && least_share_passed_ <= 1) return absl::OkStatus();
+  return InvalidArgument("--min-passed: '{}' is neither a count above 0 nor a share up to 100%",
+                         text);
 }
 
 absl::Status Reporter::OpenReports() {
@@ -102,6 +116,9 @@ void Reporter::Add(const v1::CaseResult& result) {
     ++announced_;
     Print(CaseLine(result));
   }
+  const v1::SkipCause cause = result.skip_cause();
+  wanted_ +=
+      cause != v1::SKIP_CAUSE_REQUESTED && cause != v1::SKIP_CAUSE_OPTIONAL_DEVICE_MISSING ? 1 : 0;
   timings_.Add(result);
   timed_against_ += result.benchmark().has_against() ? 1 : 0;
   for (const auto& report : reports_) report->Add(result);
@@ -135,6 +152,9 @@ void Reporter::CheckComparisons(RunResults& run) const {
 }
 
 int Reporter::Finish(RunResults run) {
+  // The share is a binary fraction, so 7% of 100 comes out a little above 7.
+  const double by_share = std::ceil(least_share_passed_ * static_cast<double>(wanted_) - 1e-6);
+  run.least_passed = std::max(least_passed_, static_cast<int64_t>(by_share));
   CheckComparisons(run);
   for (const auto& report : reports_) {
     const absl::Status written = report->Finish(run);

@@ -30,6 +30,7 @@ class Reporter {
  private:
   Reporter(const Flags& flags, const Hosts& hosts) : flags_(flags), hosts_(hosts) {}
 
+  absl::Status ReadMinPassed();
   absl::Status OpenReports();
   absl::Status Prepare(Connection& host, v1::CaseResult& result);
   void Add(const v1::CaseResult& result);
@@ -42,6 +43,11 @@ class Reporter {
   std::vector<std::unique_ptr<Report>> reports_;
   std::optional<Baseline> baseline_;
   BenchTable timings_{nullptr};
+  // `--min-passed` sets one of these.
+  int64_t least_passed_ = 1;
+  double least_share_passed_ = 0;
+  // Not counting the cases that a test skips itself, or that need a device which nobody asked for.
+  int64_t wanted_ = 0;
   std::atomic<int64_t> dumped_ = 0;
   int64_t announced_ = 0;
   int64_t timed_against_ = 0;

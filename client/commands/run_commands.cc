@@ -5,7 +5,9 @@
 #include "client/commands/reporter.h"
 #include "client/commands/spec.h"
 #include "client/report/terminal.h"
+#include "client/run/explore.h"
 #include "client/run/interrupts.h"
+#include "client/suite/spellings.h"
 #include "proto/verdicts.h"
 
 namespace assay::client {
@@ -48,9 +50,16 @@ absl::StatusOr<int> ListCaseNames(const Dispatch& dispatch, Hosts& hosts) {
 }
 
 absl::StatusOr<int> RunAndReport(const Dispatch& dispatch, const Flags& flags, const Hosts& hosts) {
+  std::optional<Seconds> explore;
+  if (!flags.cases.explore.empty()) {
+    const auto time = ParseDuration(flags.cases.explore);
+    if (!time.ok()) return WithContext(time.status(), "--explore");
+    explore = Seconds(static_cast<double>(time->seconds()) + time->nanos() * 1e-9);
+  }
   ASSAY_ASSIGN_OR_RETURN(const auto reporter, Reporter::Open(flags, hosts));
   const GracefulInterrupt interrupt;
   RunResults run = RunOnHosts(dispatch, reporter->observer(), interrupt.token());
+  if (explore) Explore(dispatch, *explore, reporter->observer(), interrupt.token(), run);
   if (Total(run.counts) == 0 && ExitStatus(run) == kExitNothingRan) {
     run.why_no_cases = WhyNoCases(dispatch.spec, *dispatch.hosts.front());
   }
@@ -84,7 +93,8 @@ absl::StatusOr<int> RunCommand(const Flags& flags) {
   if (hosts.ok()) dispatch.uploads.check_size = std::bind_front(CheckFileFits, std::ref(*hosts));
   ASSAY_ASSIGN_OR_RETURN(dispatch.spec, MakeSpec(flags, dispatch.uploads));
   ASSAY_RETURN_IF_ERROR(hosts.status());
-  if (flags.target.builtin) ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(*hosts, dispatch.spec));
+  if (flags.target.builtin)
+    ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(flags.cases, *hosts, dispatch.spec));
   if (flags.list) return ListCaseNames(dispatch, *hosts);
   ASSAY_ASSIGN_OR_RETURN(dispatch.hosts, hosts->Connect());
   return RunAndReport(dispatch, flags, *hosts);
@@ -94,7 +104,7 @@ absl::StatusOr<int> SubmitCommand(const Flags& flags) {
   ASSAY_ASSIGN_OR_RETURN(Hosts hosts, Hosts::Named(flags.server));
   Uploads uploads = {.paths = {}, .check_size = std::bind_front(CheckFileFits, std::ref(hosts))};
   ASSAY_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeSpec(flags, uploads));
-  if (flags.target.builtin) ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(hosts, spec));
+  if (flags.target.builtin) ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(flags.cases, hosts, spec));
   const auto submit = [&](Connection& host) -> absl::Status {
     ASSAY_RETURN_IF_ERROR(host.Upload(uploads));
     ASSAY_ASSIGN_OR_RETURN(const v1::Job job, host.Submit(spec));

@@ -10,6 +10,7 @@
 #include "client/report/terminal.h"
 #include "client/suite/code/header_sets.h"
 #include "client/suite/spellings.h"
+#include "proto/names.h"
 
 namespace assay::client {
 namespace {
@@ -75,6 +76,11 @@ absl::StatusOr<v1::RunOptions> MakeOptions(const CaseFlags& flags) {
     ASSAY_ASSIGN_OR_RETURN(*options.mutable_timeout(),
                            InFlag("--timeout", ParseDuration(flags.timeout)));
   }
+  if (flags.draw) {
+    if (*flags.draw < 0) return InvalidArgument("--draw: {} is negative", *flags.draw);
+    options.mutable_draws()->set_first(*flags.draw);
+    options.mutable_draws()->set_count(1);
+  }
   if (flags.repeat < 1) return InvalidArgument("--repeat: {} is below 1", flags.repeat);
   options.set_repeat(flags.repeat);
   options.set_shuffle(flags.shuffle);
@@ -100,11 +106,38 @@ absl::Status AddLocalSuites(const TargetFlags& target, v1::JobSpec& spec, Upload
   }
   if (!target.op.empty()) {
     ASSAY_ASSIGN_OR_RETURN(*spec.add_suites(),
-                           OperatorSuite(target.op, target.kernel, target.attrs, uploads));
+                           OperatorSuite(target.op, target.kernel, target.sweep, uploads));
   }
   if (!target.gtest.empty()) {
     ASSAY_ASSIGN_OR_RETURN(*spec.add_suites(), ProgramSuite(target.gtest, target.rest, target.env,
                                                             target.data, uploads));
+  }
+  return absl::OkStatus();
+}
+
+// The flags that stand for keys of a test.
+absl::Status ApplyToKernelTests(const CaseFlags& flags, const v1::RunOptions& options,
+                                v1::Suite& suite) {
+  std::optional<v1::Tolerance::Compute> compute;
+  if (!flags.compute.empty()) {
+    ASSAY_ASSIGN_OR_RETURN(compute, InFlag("--compute", ParseCompute(flags.compute)));
+  }
+  bool declared = false;
+  for (v1::Test& test : *suite.mutable_tests()) {
+    if (!test.has_kernel()) continue;
+    v1::KernelTest& kernel = *test.mutable_kernel();
+    if (compute && !kernel.tolerance().has_fixed() && !kernel.tolerance().has_preset()) {
+      kernel.mutable_tolerance()->set_compute(*compute);
+      declared = true;
+    }
+    if (kernel.shapes().empty()) continue;
+    *kernel.mutable_dtypes() = options.dtypes();
+    if (options.dtypes().empty()) kernel.add_dtypes(v1::DTYPE_FLOAT32);
+    for (const std::string& dtype : flags.dtypes) suite.add_replay_args("--dtype=" + dtype);
+  }
+  if (declared) {
+    suite.add_replay_args("--compute");
+    suite.add_replay_args(std::string(Name(*compute)));
   }
   return absl::OkStatus();
 }
@@ -126,7 +159,11 @@ absl::Status AddLocalParts(const Flags& flags, v1::JobSpec& spec, Uploads& uploa
     ASSAY_ASSIGN_OR_RETURN(*options.mutable_bench()->mutable_against(),
                            InFlag("--against", LoadKernel(other, uploads)));
   }
-  return AddLocalSuites(flags.target, spec, uploads);
+  ASSAY_RETURN_IF_ERROR(AddLocalSuites(flags.target, spec, uploads));
+  for (v1::Suite& suite : *spec.mutable_suites()) {
+    ASSAY_RETURN_IF_ERROR(ApplyToKernelTests(flags.cases, options, suite));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -143,15 +180,14 @@ absl::StatusOr<v1::JobSpec> MakeSpec(const Flags& flags, Uploads& uploads) {
   return spec;
 }
 
-absl::Status AddBuiltinSuite(Hosts& hosts, v1::JobSpec& spec) {
+absl::Status AddBuiltinSuite(const CaseFlags& flags, Hosts& hosts, v1::JobSpec& spec) {
   Words ops;
   ASSAY_RETURN_IF_ERROR(hosts.WithAny([&](Connection& host) -> absl::Status {
     ASSAY_ASSIGN_OR_RETURN(const std::vector<v1::Operator> operators, host.ListOperators());
     for (const v1::Operator& op : operators) ops.push_back(op.name());
     return absl::OkStatus();
   }));
-  *spec.add_suites() = BuiltinSuite(ops);
-  return absl::OkStatus();
+  return ApplyToKernelTests(flags, spec.options(), *spec.add_suites() = BuiltinSuite(ops));
 }
 
 }  // namespace assay::client

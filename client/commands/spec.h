@@ -11,7 +11,7 @@ v1::RunOptions::Dumps DumpsWanted(const ReportFlags& flags);
 
 // Makes the whole spec except the suite of `--builtin`, which needs a host's list of operators.
 absl::StatusOr<v1::JobSpec> MakeSpec(const Flags& flags, Uploads& uploads);
-absl::Status AddBuiltinSuite(Hosts& hosts, v1::JobSpec& spec);
+absl::Status AddBuiltinSuite(const CaseFlags& flags, Hosts& hosts, v1::JobSpec& spec);
 
 }  // namespace assay::client
 

@@ -1,5 +1,6 @@
 #include "client/connection/connection.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/synchronization/mutex.h>
 #include <fcntl.h>
 #include <grpcpp/grpcpp.h>
@@ -7,6 +8,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <future>
 #include <limits>
 #include <optional>
 #include <random>
@@ -236,11 +238,24 @@ absl::Status Connection::Upload(const Uploads& uploads, const std::stop_token& s
       request.add_digests(next->first);
     }
     ASSAY_ASSIGN_OR_RETURN(const auto missing, caller_->Call(&Stub::FindMissingFiles, request));
-    for (const std::string& digest : missing.digests()) {
-      const auto file = uploads.paths.find(digest);
-      if (file == uploads.paths.end()) return Internal("{} asked for an unknown file", address());
-      ASSAY_RETURN_IF_ERROR(caller_->UploadOne(digest, file->second, stop));
-    }
+    // The daemon waits for its disk after each file, so several go at once.
+    constexpr int kMostAtOnce = 8;
+    std::atomic<int> taken = 0;
+    const auto send = [&]() -> absl::Status {
+      const absl::Cleanup stop_the_others = [&] { taken = missing.digests_size(); };
+      for (int i = taken++; i < missing.digests_size(); i = taken++) {
+        const auto file = uploads.paths.find(missing.digests(i));
+        if (file == uploads.paths.end()) return Internal("{} asked for an unknown file", address());
+        ASSAY_RETURN_IF_ERROR(caller_->UploadOne(file->first, file->second, stop));
+      }
+      return absl::OkStatus();
+    };
+    std::vector<std::future<absl::Status>> helpers(
+        std::min(kMostAtOnce - 1, missing.digests_size() / kMostAtOnce));
+    for (auto& helper : helpers) helper = std::async(std::launch::async, send);
+    absl::Status status = send();
+    for (auto& helper : helpers) status.Update(helper.get());
+    ASSAY_RETURN_IF_ERROR(status);
   }
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <span>
 
 #include "base/text.h"
 #include "client/report/explain.h"
@@ -43,9 +44,10 @@ std::string TestsText(const Digest& digest, bool verbose) {
     table.Add({name, cell(counts.passed(), "passed"),
                cell(counts.failed() + counts.flaky(), "failed"), cell(counts.skipped(), "skipped"),
                cell(counts.errors(), "in error")});
-    marks.push_back(HasTrouble(counts)    ? Styled(Style::kRed, "FAIL")
-                    : counts.passed() > 0 ? Styled(Style::kGreen, "ok  ")
-                                          : Styled(Style::kYellow, "skip"));
+    marks.push_back(HasTrouble(counts)       ? Styled(Style::kRed, "FAIL")
+                    : test.coverage.IsThin() ? Styled(Style::kYellow, "part")
+                    : counts.passed() > 0    ? Styled(Style::kGreen, "ok  ")
+                                             : Styled(Style::kYellow, "skip"));
   }
   std::string text;
   const std::string rows = table.Text();
@@ -118,8 +120,35 @@ std::string SkipsText(const Digest& digest, bool verbose) {
                             Styled(Style::kYellow, "skipped"), Counted(unlisted, "case"));
 }
 
+std::string CoverageText(const Digest& digest, bool verbose) {
+  std::string text;
+  int lines = 0;
+  for (const auto& [name, test] : digest.tests()) {
+    const std::string missed = test.coverage.NeverMet();
+    const bool is_thin = test.coverage.IsThin();
+    if ((missed.empty() && !is_thin) || (++lines > kMostRemarkLines && !verbose)) continue;
+    if (is_thin) {
+      text += fmt::format("{} {}: {}\n", Styled(Style::kYellow, "warning"), OneLine(name),
+                          test.coverage.Warning());
+    }
+    if (missed.empty()) continue;
+    text += fmt::format("{} {}: {}\n", Styled(Style::kYellow, "never met"), OneLine(name),
+                        OneLine(missed, 600));
+  }
+  if (lines > kMostRemarkLines && !verbose) {
+    text += fmt::format("{} refused some cases too; --verbose lists them\n",
+                        Counted(lines - kMostRemarkLines, "more test"));
+  }
+  if (const Unjudged& unjudged = digest.unjudged(); unjudged.cases > 0) {
+    text += fmt::format("{} {} in {}, for whose inputs any value is allowed\n",
+                        Styled(Style::kYellow, "unjudged"), Counted(unjudged.elements, "element"),
+                        Counted(unjudged.cases, "case"));
+  }
+  return text;
+}
+
 std::string RemarksText(const Digest& digest, const RunResults& run, bool verbose) {
-  std::string text = SkipsText(digest, verbose);
+  std::string text = SkipsText(digest, verbose) + CoverageText(digest, verbose);
   int lines = 0;
   for (const auto& [key, warning] : digest.warnings()) {
     if (++lines > kMostRemarkLines && !verbose) continue;
@@ -159,7 +188,8 @@ std::string DigestText(const Digest& digest, const RunResults& run, bool verbose
 
 std::string ClosingText(const RunResults& run, bool name_jobs) {
   std::string text = "\n";
-  for (const v1::Job& job : run.jobs) {
+  const std::span usual = std::span(run.jobs).first(run.jobs.size() - run.exploring_jobs);
+  for (const v1::Job& job : usual) {
     std::string line = name_jobs ? fmt::format("job {} on ", job.id()) : "on ";
     line += job.server().empty() ? job.environment().host() : job.server();
     if (!job.environment().gpus().empty()) line += " (" + job.environment().gpus(0).name() + ")";
@@ -168,12 +198,20 @@ std::string ClosingText(const RunResults& run, bool name_jobs) {
       line += fmt::format(", {} compiled and {} cached", Counted(job.kernels_compiled(), "kernel"),
                           job.kernels_cached());
     }
-    if (&job == &run.jobs.back()) line += ", " + SecondsText(run.seconds);
+    if (&job == &usual.back()) line += ", " + SecondsText(run.seconds);
     text += Styled(Style::kDim, OneLine(line, 400)) + "\n";
+  }
+  if (run.draws > 0) {
+    text += Styled(Style::kDim, fmt::format("explored {} in {}", Counted(run.draws, "draw"),
+                                            Counted(run.exploring_jobs, "more job"))) +
+            "\n";
   }
   const int status = ExitStatus(run);
   if (status == kExitCancelled) text += "The run was cancelled.\n";
-  if (status == kExitNothingRan) {
+  if (status == kExitNothingRan && run.counts.passed() > 0) {
+    text +=
+        fmt::format("Too few cases passed: --min-passed asks for {}.\n", Grouped(run.least_passed));
+  } else if (status == kExitNothingRan) {
     text += Total(run.counts) == 0 ? "No case matches" : "No case ran";
     text += (run.why_no_cases.empty() ? "" : ": " + run.why_no_cases) + ".\n";
   }

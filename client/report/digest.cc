@@ -39,6 +39,7 @@ std::string CauseOf(const v1::CaseResult& result) {
   const v1::Check& check = FailedCheck(result);
   std::string cause =
       fmt::format("{} {} {} ", Name(result.verdict()), check.name(), check.tensor());
+  if (result.passes_with_compute() != v1::Tolerance::COMPUTE_UNSPECIFIED) return "lower precision";
   if (!check.assertions().empty()) {
     return cause + fmt::format("{}:{}", check.assertions(0).file(), check.assertions(0).line());
   }
@@ -60,7 +61,9 @@ auto ExampleRank(const v1::CaseResult& result) {
       elements += count;
     }
   }
-  return std::tuple(result.shrunk_test().empty(), elements, std::string_view(result.name()));
+  // The coarsest precision is the one that suits all of a group.
+  return std::tuple(-int{result.passes_with_compute()}, result.shrunk_test().empty(), elements,
+                    std::string_view(result.name()));
 }
 
 bool AddFailure(const v1::CaseResult& result, TestDigest& test) {
@@ -88,6 +91,12 @@ bool Digest::Add(const v1::CaseResult& result) {
   TestDigest& test = tests_[name];
   Tally(result, test.counts);
   expected_failures_ += result.expected_failure() ? 1 : 0;
+  Traits traits = TraitsOf(result);
+  test.coverage.Add(result, traits);
+  for (const v1::Check& check : result.checks()) {
+    unjudged_.elements += check.unjudged_elements();
+    unjudged_.cases += check.unjudged_elements() > 0 ? 1 : 0;
+  }
   for (const std::string& warning : result.warnings()) {
     const std::string key = name + " " + Gist(warning, 12);
     if (warnings_.size() < kMostRemarks || warnings_.contains(key)) {
@@ -102,7 +111,7 @@ bool Digest::Add(const v1::CaseResult& result) {
   }
   if (result.verdict() != v1::VERDICT_PASSED) return AddFailure(result, test);
   if (test.passed.size() < kMostPassedTraits && !result.expected_failure()) {
-    ++test.passed[TraitsOf(result)];
+    ++test.passed[std::move(traits)];
   }
   return false;
 }
@@ -111,6 +120,8 @@ std::string Headline(const TestDigest& test, const FailureGroup& group) {
   std::string check = FailedCheck(group.example).name();
   const std::string& tensor = FailedCheck(group.example).tensor();
   if (test.failures.size() > 1 && !tensor.empty()) check += " of " + tensor;
+  if (group.example.passes_with_compute() != v1::Tolerance::COMPUTE_UNSPECIFIED)
+    check += " (lower precision)";
   return Printable(fmt::format("{}: {}{} of {}", TestName(group.example),
                                check.empty() ? "" : check + ", in ", Grouped(group.count),
                                Counted(Total(test.counts) - test.counts.skipped(), "case")));

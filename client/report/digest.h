@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "assay/v1/job.pb.h"
+#include "client/report/coverage.h"
 #include "client/report/traits.h"
 
 namespace assay::client {
@@ -27,6 +28,12 @@ struct TestDigest {
   v1::Counts counts;
   std::map<std::string, FailureGroup> failures;
   PassedTraits passed;
+  Coverage coverage;
+};
+
+struct Unjudged {
+  int64_t elements = 0;
+  int64_t cases = 0;
 };
 
 // A reason or a warning, and how many cases gave it.
@@ -46,12 +53,14 @@ class Digest {
   const std::map<std::string, TestDigest>& tests() const { return tests_; }
   const std::map<std::pair<v1::SkipCause, std::string>, Remark>& skips() const { return skips_; }
   const std::map<std::string, Remark>& warnings() const { return warnings_; }
+  const Unjudged& unjudged() const { return unjudged_; }
   int64_t expected_failures() const { return expected_failures_; }
 
  private:
   std::map<std::string, TestDigest> tests_;
   std::map<std::pair<v1::SkipCause, std::string>, Remark> skips_;
   std::map<std::string, Remark> warnings_;
+  Unjudged unjudged_;
   int64_t expected_failures_ = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/text.h"
 #include "client/report/environment.h"
 #include "client/report/format.h"
 #include "client/report/json_text.h"
@@ -115,6 +116,15 @@ class HtmlWriter : public Report {
                                     JsonString(text)));
     };
     for (const auto& [key, skip] : digest_.skips()) add("skipped", skip, skip.text);
+    for (const auto& [name, test] : digest_.tests()) {
+      const Remark remark = {test.counts.skipped(), "", name};
+      if (test.coverage.IsThin()) add("warning", remark, name + ": " + test.coverage.Warning());
+      const std::string missed = test.coverage.NeverMet();
+      if (!missed.empty()) add("note", remark, fmt::format("{} never met {}", name, missed));
+    }
+    if (const auto [elements, cases] = digest_.unjudged(); cases > 0) {
+      add("note", {cases, "", ""}, Counted(elements, "element") + " went unjudged");
+    }
     for (const auto& [key, warning] : digest_.warnings()) {
       add("warning", warning, warning.test + ": " + warning.text);
     }

@@ -146,8 +146,10 @@ function gridCell(cell) {
   const bad = kind === "failed" || kind === "error";
   const ran = counts.failed + counts.error + counts.passed;
   const title = kinds.map((k) => `${grouped(counts[k])} ${k}`).join(", ");
-  const text = kind === "skipped" ? "skip" : grouped(counts[kind]) + (bad ? ` of ${grouped(ran)}` : "");
-  const button = html("button", { class: kind, title }, text);
+  const thin = kind === "passed" && counts.skipped > ran;
+  const whole = bad ? ran : thin && ran + counts.skipped;
+  const text = kind === "skipped" ? "skip" : grouped(counts[kind]) + (whole ? ` of ${grouped(whole)}` : "");
+  const button = html("button", { class: thin ? "warning" : kind, title }, text);
   button.onclick = () => {
     filter.value = [cell.test + "/", cell.dtype, cell.device].filter((part) => part).join(" ");
     render();
@@ -211,7 +213,8 @@ function render() {
 function summary() {
   const [title, tone] = {
     0: ["Passed", "passed"], 1: ["Failed", "failed"], 2: ["Rejected", "error"],
-    3: ["Incomplete", "error"], 5: ["Nothing ran", "skipped"], 130: ["Cancelled", "skipped"],
+    3: ["Incomplete", "error"], 5: [tally(data.counts).passed ? "Too little ran" : "Nothing ran", "skipped"],
+    130: ["Cancelled", "skipped"],
   }[data.status];
   const counts = tally(data.counts);
   const kinds = ["passed", "failed", "skipped", "error"].filter((k) => counts[k] || k !== "error");

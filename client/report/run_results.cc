@@ -31,7 +31,7 @@ int ExitStatus(const RunResults& run) {
     return kExitService;
   }
   if (run.cancelled) return kExitCancelled;
-  return counts.passed() > 0 ? kExitPassed : kExitNothingRan;
+  return counts.passed() >= run.least_passed ? kExitPassed : kExitNothingRan;
 }
 
 std::string SummaryLine(const v1::Counts& counts) {

@@ -38,6 +38,11 @@ struct RunResults {
   double seconds = 0;
   // For a run with no cases, if it is known.
   std::string why_no_cases = {};
+  // How many random calls `--explore` drew, in how many of the last `jobs`.
+  int64_t draws = 0;
+  int64_t exploring_jobs = 0;
+  // From `--min-passed`.
+  int64_t least_passed = 1;
 
   // Ignores an OK status, a repeat, and any problem after the first few.
   void AddProblem(const absl::Status& status);

@@ -34,9 +34,6 @@ constexpr std::array<Axis, 5> kAxes = {{{"#host", "only on {}"},
                                         {"#mode", "only in {} mode"},
                                         {"#layout", "only in the {} layout"}}};
 
-// The words of a variant's name that say what its values are like, such as "large_mean".
-constexpr std::string_view kValuesFacet = "#values";
-
 // The sizes of the first input, or of the first output if there is no input.
 struct Sizes {
   int64_t rank = 0;
@@ -78,7 +75,8 @@ std::vector<Fact> MakeFacts() {
       [](const Sizes& s, int64_t n) { return s.last % n != 0; });
   add("the last axis is a multiple of {}", {32, 16, 8, 4},
       [](const Sizes& s, int64_t n) { return s.last % n == 0; });
-  add("the last axis is longer than {}", {65535, 4096, 2048, 1024, 512, 256, 128, 64, 32, 16, 8, 1},
+  add("the last axis is longer than {}",
+      {65535, 16384, 8192, 4096, 2048, 1024, 512, 256, 128, 64, 32, 16, 8, 1},
       [](const Sizes& s, int64_t n) { return s.last > n; });
   add("the last axis is shorter than {}", {4, 8, 16, 32},
       [](const Sizes& s, int64_t n) { return s.last < n; });
@@ -86,7 +84,8 @@ std::vector<Fact> MakeFacts() {
       [](const Sizes& s, int64_t n) { return s.elements % n != 0; });
   add("the row count is above {}", {65535, 1024, 1},
       [](const Sizes& s, int64_t n) { return s.rows > n; });
-  add("there are more than {} elements", {2147483647, 65535, 4096, 1024, 512, 256, 128, 64, 32},
+  add("there are more than {} elements",
+      {2147483647, 1048575, 65535, 4096, 1024, 512, 256, 128, 64, 32},
       [](const Sizes& s, int64_t n) { return s.elements > n; });
   add("the rank is {} or more", {5, 4, 3, 2},
       [](const Sizes& s, int64_t n) { return s.rank >= n; });
@@ -174,6 +173,12 @@ Condition FacetCondition(const std::string& facet, const std::set<std::string>& 
 }
 
 }  // namespace
+
+std::vector<std::string_view> FactPhrases() {
+  std::vector<std::string_view> phrases;
+  for (const Fact& fact : Facts()) phrases.push_back(fact.phrase);
+  return phrases;
+}
 
 Traits TraitsOf(const v1::CaseResult& result) {
   Traits traits{FactsOf(Operands(result)), {}};

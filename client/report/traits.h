@@ -23,6 +23,12 @@ struct Traits {
   }
 };
 
+// The facet with the words of a variant's name that say what its values are like.
+inline constexpr std::string_view kValuesFacet = "#values";
+
+// Such as "the last axis is odd", for each bit of `Traits::facts`.
+std::vector<std::string_view> FactPhrases();
+
 Traits TraitsOf(const v1::CaseResult& result);
 
 // How many cases passed with each.

@@ -81,8 +81,8 @@ absl::StatusOr<v1::ErrorKind> ParseErrorKind(std::string_view word) {
 }
 
 absl::StatusOr<std::vector<v1::Layout>> ParseLayouts(std::string_view word) {
-  std::vector all = {v1::LAYOUT_CONTIGUOUS, v1::LAYOUT_OFFSET, v1::LAYOUT_TRANSPOSED,
-                     v1::LAYOUT_STRIDED};
+  std::vector all = {v1::LAYOUT_CONTIGUOUS, v1::LAYOUT_OFFSET,    v1::LAYOUT_TRANSPOSED,
+                     v1::LAYOUT_STRIDED,    v1::LAYOUT_BROADCAST, v1::LAYOUT_SHARED};
   const std::string folded = Folded(word);
   std::vector<std::string_view> names;
   for (const v1::Layout layout : all) {
@@ -90,6 +90,16 @@ absl::StatusOr<std::vector<v1::Layout>> ParseLayouts(std::string_view word) {
   }
   if (names.emplace_back("all") == folded) return all;
   return UnknownWord("layout", word, names);
+}
+
+absl::StatusOr<v1::Tolerance::Compute> ParseCompute(std::string_view word) {
+  const v1::DType dtype = ParseDType(word).value_or(v1::DTYPE_UNSPECIFIED);
+  if (dtype == v1::DTYPE_FLOAT16) return v1::Tolerance::COMPUTE_FLOAT16;
+  if (dtype == v1::DTYPE_BFLOAT16) return v1::Tolerance::COMPUTE_BFLOAT16;
+  const std::string folded = Folded(word);
+  if (folded == "tf32" || folded == "tfloat32") return v1::Tolerance::COMPUTE_TF32;
+  return UnknownWord("precision", word,
+                     std::array<std::string_view, 3>{"tf32", "float16", "bfloat16"});
 }
 
 absl::StatusOr<std::string> ParseDevice(std::string_view word) {

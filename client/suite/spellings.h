@@ -17,6 +17,8 @@ namespace assay::client {
 absl::StatusOr<v1::DType> ParseDType(std::string_view word);
 absl::StatusOr<v1::Mode> ParseMode(std::string_view word);
 absl::StatusOr<v1::ErrorKind> ParseErrorKind(std::string_view word);
+absl::StatusOr<v1::Tolerance::Compute> ParseCompute(std::string_view word);
+
 // "all" gives every layout.
 absl::StatusOr<std::vector<v1::Layout>> ParseLayouts(std::string_view word);
 // Gives "cpu", "cuda" or "cuda:N".

@@ -4,11 +4,10 @@
 #include "base/text.h"
 #include "client/suite/code/kernel_code.h"
 #include "client/suite/code/program.h"
-#include "client/suite/read/settings.h"
 #include "client/suite/read/suite.h"
-#include "client/suite/read/test.h"
 #include "client/suite/spelling_hints.h"
 #include "client/suite/suite_search.h"
+#include "client/suite/sweep_flags.h"
 
 namespace assay::client {
 namespace {
@@ -44,24 +43,6 @@ void AddReplayFlag(const std::string& flag, const std::vector<std::string>& valu
   }
 }
 
-// The value is YAML, as in a suite, except that "0,1" may stand for "[0, 1]".
-absl::Status AddAttrFlag(const std::string& assignment, v1::KernelTest& test) {
-  const size_t equals = assignment.find('=');
-  if (equals == 0 || equals == std::string::npos || equals + 1 == assignment.size()) {
-    return InvalidArgument("--attr takes NAME=VALUE, not {}", Quoted(assignment));
-  }
-  const std::string name = Printable(assignment.substr(0, equals));
-  std::string value = assignment.substr(equals + 1);
-  if (test.attrs().contains(name)) return InvalidArgument("--attr gives {} twice", Quoted(name));
-  if (value.starts_with('(') && value.ends_with(')')) {
-    value = "[" + value.substr(1, value.size() - 2) + "]";
-  } else if (value.find(',') != std::string::npos && value.find_first_of("[\"'") != 0) {
-    value = "[" + value + "]";
-  }
-  ASSAY_ASSIGN_OR_RETURN(const Document document, Document::Parse(value, "--attr " + name, {}));
-  return ReadAttr(document.root(), (*test.mutable_attrs())[name]);
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<v1::Suite>> LoadSuites(const std::vector<std::string>& paths,
@@ -83,7 +64,7 @@ absl::StatusOr<std::vector<v1::Suite>> LoadSuites(const std::vector<std::string>
 }
 
 absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags& kernel,
-                                        const std::vector<std::string>& attrs, Uploads& uploads) {
+                                        const SweepFlags& flags, Uploads& uploads) {
   v1::Suite suite;
   suite.set_name(Printable(op));
   v1::Test& test = *suite.add_tests();
@@ -91,8 +72,7 @@ absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags
   test.set_origin("--op " + suite.name());
   v1::KernelTest& sweep = *test.mutable_kernel();
   sweep.set_op(suite.name());
-  for (const std::string& attr : attrs) ASSAY_RETURN_IF_ERROR(AddAttrFlag(attr, sweep));
-  RespellCastTarget(sweep);
+  ASSAY_RETURN_IF_ERROR(ReadSweepFlags(flags, sweep));
   if (!kernel.files.empty()) {
     ASSAY_ASSIGN_OR_RETURN(*sweep.add_kernels(), LoadKernel(kernel, uploads));
   }
@@ -103,7 +83,10 @@ absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags
   AddReplayFlag("--library", kernel.libraries, suite);
   AddReplayFlag("--flag", kernel.flags, suite);
   if (!kernel.entry.empty()) AddReplayFlag("--entry", {kernel.entry}, suite);
-  AddReplayFlag("--attr", attrs, suite);
+  AddReplayFlag("--attr", flags.attrs, suite);
+  AddReplayFlag("--dim", flags.dims, suite);
+  AddReplayFlag("--shape", flags.shapes, suite);
+  if (!flags.in_place.empty()) AddReplayFlag("--in-place", {flags.in_place}, suite);
   return suite;
 }
 

@@ -32,15 +32,26 @@ struct KernelFlags {
   std::string entry;
 };
 
+// What narrows the sweep of `--op`.
+struct SweepFlags {
+  // K=V.
+  std::vector<std::string> attrs = {};
+  // NAME=SIZE,SIZE...
+  std::vector<std::string> dims = {};
+  // One for each input, from the first.
+  std::vector<std::string> shapes = {};
+  std::string in_place = {};
+};
+
 // Every error here is the user's to mend. One in a suite starts with "file:line:column: ".
 
 // A folder means every suite below it, in sorted order.
 absl::StatusOr<std::vector<v1::Suite>> LoadSuites(const std::vector<std::string>& paths,
                                                   Uploads& uploads);
 
-// `--op OP --attr K=V...`: suite OP, with the one test "sweep".
+// `--op OP`: suite OP, with the one test "sweep".
 absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags& kernel,
-                                        const std::vector<std::string>& attrs, Uploads& uploads);
+                                        const SweepFlags& flags, Uploads& uploads);
 
 // `--builtin`: suite "builtin", with a test for each operator.
 v1::Suite BuiltinSuite(const std::vector<std::string>& ops);

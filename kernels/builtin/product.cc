@@ -2,10 +2,13 @@
 // product. Any one of the three, or its gradient, is the other two multiplied together and summed
 // over the axes that it lacks.
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "kernels/builtin/entry.h"
 #include "kernels/builtin/launch/launch.h"
 #include "kernels/builtin/scalar.h"
+#include "kernels/builtin/tile.h"
 
 namespace assay::builtin {
 namespace {
@@ -77,6 +80,43 @@ void SumProducts(const AssayCall* call, const Walk<2>& kept, const Walk<2>& summ
   });
 }
 
+// An axis of the result that only one of the two factors has.
+struct Side {
+  int factor;
+  Extent extent;
+};
+
+template <typename T>
+void SumTiles(const AssayCall* call, const Walk<2>& batches, Side down, Side across,
+              const Walk<2>& summed, const T* left, const T* right, T* out) {
+  const int64_t height = down.extent.length;
+  const int64_t width = across.extent.length;
+  ForEach(call, batches.size() * TilesIn(height) * TilesIn(width), [=] ASSAY_BODY(int64_t index) {
+    const int64_t column = index % TilesIn(width) * kTile;
+    const int64_t row = index / TilesIn(width) % TilesIn(height) * kTile;
+    const int64_t batch = index / TilesIn(width) / TilesIn(height);
+    const int rows = PartOfTile(row, height);
+    const int columns = PartOfTile(column, width);
+    const Offsets<2> origin = batches.At(batch);
+    Tile<Compute<T>> sums, a, b;
+    sums.Clear(rows);
+    summed.ForEachLine([&](const Run<2>& run) {
+      const T* x = left + origin[down.factor] + run.first[down.factor] + row * down.extent.stride;
+      const T* y =
+          right + origin[across.factor] + run.first[across.factor] + column * across.extent.stride;
+      const int64_t x_step = run.step[down.factor];
+      const int64_t y_step = run.step[across.factor];
+      for (int64_t k = 0; k < run.count; k += kTile) {
+        const int depth = PartOfTile(k, run.count);
+        a.Load(x + k * x_step, rows, down.extent.stride, depth, x_step);
+        b.Load(y + k * y_step, depth, y_step, columns, across.extent.stride);
+        sums.AddProduct(a, b, rows, depth);
+      }
+    });
+    sums.Store(out + (batch * height + row) * width + column, rows, width, columns);
+  });
+}
+
 // Fills `out`, which has the shape of tensor `target`, from the other two. Those are among the
 // call's inputs, at the same positions as in `axes`.
 AssayStatus Contract(const AssayCall* call, const ProductAxes& axes, int target,
@@ -85,18 +125,33 @@ AssayStatus Contract(const AssayCall* call, const ProductAxes& axes, int target,
   const int second = target == 2 ? 1 : 2;
   Walk<2> kept;
   Walk<2> summed;
+  // The last two axes of `out`, and the walks over the axes before each.
+  std::optional<Side> down, across;
+  Walk<2> before_down, before_across;
   for (int axis = 0; axis < axes.count; ++axis) {
     const Extent* of = axes.extents[axis];
     const Offsets<2> strides = {of[first].stride, of[second].stride};
-    if (of[target].length != 1) {
-      kept.Add(of[target].length, strides);
-    } else {
+    if (of[target].length == 1) {
       summed.Add(of[first].length != 1 ? of[first].length : of[second].length, strides);
+      continue;
     }
+    down = std::exchange(across, std::nullopt);
+    before_down = std::exchange(before_across, kept);
+    if (strides[1] == 0) across = Side{0, {of[target].length, strides[0]}};
+    if (strides[0] == 0) across = Side{1, {of[target].length, strides[1]}};
+    kept.Add(of[target].length, strides);
   }
+  const bool fills_tiles = down && across && down->factor != across->factor &&
+                           down->extent.length * across->extent.length >= kTile;
   return DispatchInput<Floats>(call, [&]<typename T>() {
-    SumProducts(call, kept, summed, Input<T>(call, first), Input<T>(call, second),
-                static_cast<T*>(out.data));
+    const T* factors[] = {Input<T>(call, first), Input<T>(call, second)};
+    auto* result = static_cast<T*>(out.data);
+    if (fills_tiles) {
+      SumTiles(call, before_down, *down, *across, summed, factors[down->factor],
+               factors[across->factor], result);
+    } else {
+      SumProducts(call, kept, summed, factors[0], factors[1], result);
+    }
     return ASSAY_OK;
   });
 }

@@ -21,6 +21,8 @@ struct FloatControl {
 
 // Round to nearest, keep subnormals, trap nothing.
 FloatEnv DefaultFloatEnv();
+// The same, but rounding upward or downward.
+FloatEnv DirectedFloatEnv(bool upward);
 FloatEnv CurrentFloatEnv();
 std::span<const FloatControl> FloatControls();
 

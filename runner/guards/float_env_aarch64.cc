@@ -19,6 +19,8 @@ constexpr auto kControls = std::to_array<FloatControl>({
 
 FloatEnv DefaultFloatEnv() { return FloatEnv{0}; }
 
+FloatEnv DirectedFloatEnv(bool upward) { return FloatEnv{upward ? 1U << 22 : 2U << 22}; }
+
 FloatEnv CurrentFloatEnv() {
   uint64_t fpcr = 0;
   asm volatile("mrs %0, fpcr" : "=r"(fpcr));

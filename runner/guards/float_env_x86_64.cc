@@ -25,6 +25,11 @@ constexpr auto kControls = std::to_array<FloatControl>({
 
 FloatEnv DefaultFloatEnv() { return FloatEnv{0x1f80 | X87(0x033f)}; }
 
+FloatEnv DirectedFloatEnv(bool upward) {
+  const uint64_t mode = upward ? 0x4000 | X87(0x0800) : 0x2000 | X87(0x0400);
+  return FloatEnv{static_cast<uint64_t>(DefaultFloatEnv()) | mode};
+}
+
 FloatEnv CurrentFloatEnv() {
   uint16_t x87 = 0;
   asm volatile("fnstcw %0" : "=m"(x87));

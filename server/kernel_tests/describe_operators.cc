@@ -31,6 +31,11 @@ std::vector<v1::Operator> DescribeOperators() {
       attribute.set_default_value(DefaultText(op, attr));
     }
     for (const DType dtype : op.dtypes) out.add_dtypes(ToProto(dtype));
+    for (const ops::DimSpec& dim : op.dims) {
+      v1::Operator::Dimension& dimension = *out.add_dims();
+      dimension.set_name(std::string(dim.name));
+      dimension.set_meaning(std::string(dim.meaning));
+    }
     out.set_bound(op.bound);
     out.set_gradient(op.gradient);
     out.set_in_place(op.in_place);

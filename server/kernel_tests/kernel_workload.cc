@@ -9,6 +9,7 @@
 #include "server/kernel_tests/plan/footprint.h"
 #include "server/kernel_tests/plan/from_proto.h"
 #include "server/kernel_tests/plan/job_plan.h"
+#include "server/kernel_tests/plan/overlaps.h"
 #include "server/kernel_tests/verdict.h"
 
 namespace assay::kernel_tests {
@@ -62,7 +63,10 @@ class KernelWorkload final : public Workload {
   void Run(int64_t batch_index, ResultSink& sink, const std::stop_token& stop) override {
     const BusyCore busy;
     const KernelBatch batch = plan_.batch(batch_index);
-    const JudgeContext judge = {limits_, options_, files_, *runners_, stop, sink.gpu()};
+    const JudgeContext judge = {
+        limits_, options_, files_, *runners_, stop, sink.gpu(), [&](bool measuring) {
+          sink.SetMeasuring(measuring);
+        }};
     const bool reused =
         options_.has_bench() || (batch.cases.size() > 1 && CountRunnable(batch) > 1);
     Trial trial(judge, batch.test, *batch.problem, batch.DataSeed(options_.seed()), reused);
@@ -70,9 +74,18 @@ class KernelWorkload final : public Workload {
       if (!sink.Wants(batch.first_case + i)) continue;
       v1::CaseResult result = Describe(batch, batch.first_case + i);
       Activity::Begin(result.name());
-      if (ReachVerdict(trial, batch.cases[i], histories_[batch.test_index], result)) {
-        sink.Emit(std::move(result));
+      const Setting& setting = batch.cases[i];
+      const auto run = [&](Trial& with) {
+        if (ReachVerdict(with, setting, histories_[batch.test_index], result))
+          sink.Emit(std::move(result));
+      };
+      if (!Overlaps(setting.layout)) {
+        run(trial);
+        continue;
       }
+      const Problem overlapped = *WithOverlaps(*batch.problem, setting.layout, setting.mode);
+      Trial own(judge, batch.test, overlapped, trial.seed(), options_.has_bench());
+      run(own);
     }
   }
 
@@ -104,7 +117,8 @@ class KernelWorkload final : public Workload {
     }
     for (const auto& [name, value] : problem.call.attrs)
       result.add_attrs(name + "=" + AttrText(problem.op, name, value));
-    result.set_replay(ReplayCommand(batch.test.suite, options_, result.name(), batch.repetition));
+    result.set_replay(
+        ReplayCommand(batch.test.suite, options_, result.name(), batch.repetition, problem.draw));
     return result;
   }
 

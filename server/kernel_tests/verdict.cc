@@ -8,6 +8,7 @@
 #include "proto/names.h"
 #include "proto/verdicts.h"
 #include "server/kernel_tests/judge/bench.h"
+#include "server/kernel_tests/judge/lower_precision.h"
 #include "server/kernel_tests/shrink/shrink.h"
 
 namespace assay::kernel_tests {
@@ -72,6 +73,8 @@ void ExplainFailure(Trial& trial, const Setting& setting, TestHistory& history,
     result.set_reason("it failed, then passed on the same input: " + result.reason());
     return;
   }
+  if (again.ok() && !again->reference_failed)
+    SuggestLowerPrecision(trial, setting, again->relative_error, result);
   const bool at_load = again.ok() && again->load_failed;
   if (check == CheckId::kCrash) history.NoteCrash(result, at_load);
   if (!at_load && CanShrink(trial.problem(), check) && history.ClaimShrink(check)) {

@@ -1,3 +1,3 @@
-assay_library(assay_ops RECURSE PUBLIC assay_tensor PRIVATE assay_simd Eigen3::Eigen)
-# Unoptimized, GCC cannot pass Eigen's prefetch hints as constants.
-set_source_files_properties(walk/multiply.cc PROPERTIES COMPILE_OPTIONS -O2)
+assay_library(assay_ops RECURSE PUBLIC assay_tensor assay_simd PRIVATE OpenBLAS::OpenBLAS)
+# Nothing reads the exception flags, and keeping them right would stop a select from vectorizing.
+target_compile_options(assay_ops PRIVATE -fno-trapping-math)

@@ -6,6 +6,7 @@
 #include "server/ops/list.h"
 #include "server/ops/rules/gradient.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 
 namespace assay::ops {
@@ -152,17 +153,19 @@ Variants GeluSweep(DType dtype, bool for_gradient) {
 
 Operator Activation(std::string name, std::string summary, void (*reference)(const Evaluation&),
                     std::string bound) {
-  return {.name = std::move(name),
-          .summary = std::move(summary),
-          .inputs = {{"x"}},
-          .outputs = {"out"},
-          .dtypes = FloatDTypes(),
-          .bound = std::move(bound),
-          .infer = InferSameType,
-          .reference = reference,
-          .sweep = ActivationSweep,
-          .large = LargeInput,
-          .flops = FlopsPerElement(1)};
+  Operator op = {.name = std::move(name),
+                 .summary = std::move(summary),
+                 .inputs = {{"x"}},
+                 .outputs = {"out"},
+                 .dtypes = FloatDTypes(),
+                 .bound = std::move(bound),
+                 .infer = InferSameType,
+                 .reference = reference,
+                 .sweep = ActivationSweep,
+                 .large = LargeInput,
+                 .flops = FlopsPerElement(1)};
+  SetRowSpace(op, {RowFamily::kNone});
+  return op;
 }
 
 }  // namespace
@@ -234,6 +237,9 @@ Operator GeluOp() {
   op.attrs = {{"approximate", AttrSpec::kText, "none"}};
   op.gradient = "gelu_grad";
   op.infer = InferGelu;
+  SetRowSpace(op, {RowFamily::kNone, 2, [](Variant& variant, int64_t choice) {
+                     variant.attrs["approximate"] = choice == 0 ? "none" : "tanh";
+                   }});
   op.sweep = [](DType dtype, const Attrs&) { return GeluSweep(dtype, false); };
   return op;
 }

@@ -6,6 +6,7 @@
 #include "server/ops/list.h"
 #include "server/ops/rules/gradient.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 
 namespace assay::ops {
@@ -43,7 +44,7 @@ void ExpectReal(const Evaluation& evaluation, Operation operation, double roundi
 template <typename ComplexFormula>
 void ExpectComplex(const Evaluation& evaluation, ComplexFormula formula) {
   ExpectElementwise(evaluation,
-                    [&](const ErrorModel& model, Operands in, int64_t count, RowResults out) {
+                    [&](const ErrorModel& model, Operands in, int64_t count, BlockResults out) {
                       const auto* x = reinterpret_cast<const Complex*>(in[0]);
                       const auto* y = reinterpret_cast<const Complex*>(in[1]);
                       auto* values = reinterpret_cast<Complex*>(out.values);
@@ -82,10 +83,12 @@ void DivReference(const Evaluation& evaluation) {
   if (IsFloat(evaluation.call.dtype)) return ExpectReal(evaluation, std::divides(), 5);
   ExpectComplex(evaluation, [](const ErrorModel& model, Complex x, Complex y, Complex& result) {
     result = x / y;
-    const double square = std::norm(y);
-    const bool fits = square < model.huge && square * model.unit > model.tiny &&
-                      Size(x) * Size(y) < model.huge && Size(result) < model.huge;
-    return fits ? 10 * model.unit * Size(result) + 4 * model.tiny * (1 + 1 / square) : kAnything;
+    // Smith's method needs only that the operands, and the reciprocal of y, are well within range.
+    const bool fits = Size(y) * model.unit > model.tiny && Size(y) * model.tiny < 0.25 &&
+                      Size(x) < model.huge / 4 && Size(result) < model.huge / 2;
+    if (!fits) return kAnything;
+
+    return 10 * model.unit * Size(result) + 4 * model.tiny * (1 + 1 / Size(y));
   });
 }
 
@@ -108,6 +111,7 @@ void ExpectFactorGradient(const Evaluation& evaluation, int factor) {
   const Axes other_axes = AxesOf(other.type().shape, shape);
   const Rows others(other, Unpicked(other_axes, summed), Picked(other_axes, summed));
   const Rows grads = Rows::Along(evaluation.inputs[2], summed);
+  evaluation.expect.Independent(factor, grads.count());
 
   ForEachBand(grads, [&](const Band& band) {
     BandReader<double> grad_reader(grads, band);
@@ -159,6 +163,13 @@ Variants DivSweep(DType dtype, const Attrs& given) {
   // Small integers include zero, and complex division by it differs between libraries.
   if (IsComplex(dtype)) {
     std::erase_if(variants, [&](const Variant& v) { return v.name == SmallIntegers(dtype).name; });
+    // The squares of these overflow or vanish.
+    const double root = std::sqrt(FormatOf(dtype).greatest);
+    for (const Values& values : {Spread("huge", dtype, root, 1e6 * root),
+                                 Spread("tiny", dtype, 1e-8 / root, 1e-2 / root)}) {
+      for (const Shape& shape : {Shape{7}, {4, 64}})
+        variants.push_back(TwoInputs(dtype, shape, shape, values));
+    }
   }
   return variants;
 }
@@ -173,6 +184,18 @@ Variants MulGradSweep(DType dtype, const Attrs& /*given*/) {
   return variants;
 }
 
+constexpr int kWaysToBroadcast = 5;
+
+// Of the same shape, a row, a column or a scalar; or a row that comes first.
+void AddBroadcastOperand(Variant& variant, int64_t way) {
+  Variant::Tensor other = variant.inputs[0];
+  Shape& shape = other.type.shape;
+  if (way == 1 || way == 4) shape = {shape.back()};
+  if (way == 2) shape.back() = 1;
+  if (way == 3) shape.clear();
+  variant.inputs.insert(way == 4 ? variant.inputs.begin() : variant.inputs.end(), std::move(other));
+}
+
 Variants BroadcastLarge(DType dtype, const Attrs& /*given*/) {
   const Shape large = {kLargeRows, kLargeColumns};
   if (dtype == DType::kInt8) return {TwoInputs(dtype, large, large, Plain(dtype))};
@@ -182,17 +205,19 @@ Variants BroadcastLarge(DType dtype, const Attrs& /*given*/) {
 
 Operator Broadcasting(std::string name, std::string_view formula,
                       void (*reference)(const Evaluation&), std::string bound) {
-  return {.name = std::move(name),
-          .summary = fmt::format("{}, with broadcasting.", formula),
-          .inputs = {{"x"}, {"y"}},
-          .outputs = {"out"},
-          .dtypes = DTypesWhere({IsInteger, IsInexact}),
-          .bound = std::move(bound),
-          .infer = InferBroadcast,
-          .reference = reference,
-          .sweep = ArithmeticSweep,
-          .large = BroadcastLarge,
-          .flops = FlopsPerElement(1)};
+  Operator op = {.name = std::move(name),
+                 .summary = fmt::format("{}, with broadcasting.", formula),
+                 .inputs = {{"x"}, {"y"}},
+                 .outputs = {"out"},
+                 .dtypes = DTypesWhere({IsInteger, IsInexact}),
+                 .bound = std::move(bound),
+                 .infer = InferBroadcast,
+                 .reference = reference,
+                 .sweep = ArithmeticSweep,
+                 .large = BroadcastLarge,
+                 .flops = FlopsPerElement(1)};
+  SetRowSpace(op, {RowFamily::kNone, kWaysToBroadcast, AddBroadcastOperand});
+  return op;
 }
 
 constexpr char kOneRounding[] =
@@ -223,7 +248,8 @@ Operator DivOp() {
   Operator op = Broadcasting(
       "div", "`x / y`", DivReference,
       "`5u·|out|`, which admits a reciprocal and a product, or a GPU's two-ulp division. Complex: "
-      "`10u·(|re| + |im|)`; unspecified where `|y|²` or `|x|·|y|` leaves the range.");
+      "`10u·(|re| + |im|)`, which needs a scaled method such as Smith's where `|y|²` leaves the "
+      "range. Unspecified at the very ends of the range.");
   op.dtypes = DTypesWhere({IsInexact});
   op.sweep = DivSweep;
   return op;
@@ -241,6 +267,7 @@ Operator MulGradOp() {
   op.bound =
       "The bound of `sum` over the axes along which the input was broadcast, plus `u` times each "
       "product.";
+  op.has_long_sums = true;
   op.reference = [](const Evaluation& evaluation) {
     ExpectFactorGradient(evaluation, 0);
     ExpectFactorGradient(evaluation, 1);

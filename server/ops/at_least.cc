@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/rows.h"
 
@@ -43,22 +44,25 @@ Variants AtLeastSweep(DType dtype, const Attrs& /*given*/) {
 }  // namespace
 
 Operator AtLeastOp(int rank) {
-  return {.name = fmt::format("atleast_{}d", rank),
-          .summary = fmt::format("Copies each input, with axes of length 1 added up to rank {}, "
-                                 "where NumPy puts them.",
-                                 rank),
-          .variadic = true,
-          .dtypes = AllDTypes(),
-          .bound = "Exact.",
-          .infer =
-              [rank](Call& call) {
-                call.outputs = call.inputs;
-                for (TensorType& type : call.outputs) type.shape = PaddedShape(type.shape, rank);
-                return absl::OkStatus();
-              },
-          .reference = CopyReference,
-          .sweep = AtLeastSweep,
-          .large = LargeInput};
+  Operator op = {
+      .name = fmt::format("atleast_{}d", rank),
+      .summary = fmt::format("Copies each input, with axes of length 1 added up to rank {}, "
+                             "where NumPy puts them.",
+                             rank),
+      .variadic = true,
+      .dtypes = AllDTypes(),
+      .bound = "Exact.",
+      .infer =
+          [rank](Call& call) {
+            call.outputs = call.inputs;
+            for (TensorType& type : call.outputs) type.shape = PaddedShape(type.shape, rank);
+            return absl::OkStatus();
+          },
+      .reference = CopyReference,
+      .sweep = AtLeastSweep,
+      .large = LargeInput};
+  SetRowSpace(op, {RowFamily::kNone});
+  return op;
 }
 
 }  // namespace assay::ops

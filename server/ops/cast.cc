@@ -4,6 +4,7 @@
 #include "server/ops/list.h"
 #include "server/ops/rules/check_each.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 
 namespace assay::ops {
@@ -116,12 +117,25 @@ Variant CastVariant(DType from, DType to, const Shape& shape, const Values& valu
   return OneInput(from, shape, values, {{"to", std::string(Name(to))}});
 }
 
-Variants CastSweep(DType from, const Attrs& given) {
-  Variants variants;
-  // Most kernels cast between these dtypes, so the shapes use each of them as the target in turn.
+// Most kernels cast between these dtypes, so the shapes use each of them as the target in turn.
+std::vector<DType> CommonTargets(DType from, const Attrs& given) {
   std::vector<DType> common = {DType::kFloat16, DType::kBFloat16, DType::kFloat32};
   std::erase(common, from);
-  common = CastTargets(given, common);
+  return CastTargets(given, common);
+}
+
+Space CastSpace(DType from, const Attrs& given, const Variants& /*written*/) {
+  const std::vector<DType> targets = CommonTargets(from, given);
+  const auto set_target = [targets](Variant& variant, int64_t choice) {
+    variant.attrs["to"] = std::string(Name(targets[choice]));
+  };
+  return RowSpace(from, given, HardCastValues(from, targets[0]),
+                  {RowFamily::kNone, static_cast<int>(targets.size()), set_target});
+}
+
+Variants CastSweep(DType from, const Attrs& given) {
+  Variants variants;
+  const std::vector<DType> common = CommonTargets(from, given);
   for (const Shape& shape : ElementwiseShapes(from)) {
     const DType to = common[variants.size() % common.size()];
     variants.push_back(CastVariant(from, to, shape, CastableValues(from, to)));
@@ -144,20 +158,24 @@ Variants CastLarge(DType from, const Attrs& given) {
 }  // namespace
 
 Operator CastOp() {
-  return {.name = "cast",
-          .summary =
-              "Converts to the dtype `to`: to nearest with ties to even into floats, toward zero "
-              "into integers. A value that does not fit an integer type is refused.",
-          .inputs = {{"x"}},
-          .outputs = {"out"},
-          .attrs = {{"to", AttrSpec::kText}},
-          .dtypes = DTypesWhere({IsCastable}),
-          .bound = "Exact: one rounding, and subnormals are kept.",
-          .infer = InferCast,
-          .check_values = CheckCastFits,
-          .reference = CastReference,
-          .sweep = CastSweep,
-          .large = CastLarge};
+  Operator op = {
+      .name = "cast",
+      .summary =
+          "Converts to the dtype `to`: to nearest with ties to even into floats, toward zero "
+          "into integers. A value that does not fit an integer type is refused.",
+      .inputs = {{"x"}},
+      .outputs = {"out"},
+      .attrs = {{"to", AttrSpec::kText}},
+      .dtypes = DTypesWhere({IsCastable}),
+      .bound = "Exact: one rounding, and subnormals are kept.",
+      .infer = InferCast,
+      .check_values = CheckCastFits,
+      .reference = CastReference,
+      .sweep = CastSweep,
+      .large = CastLarge};
+  op.dims = RowDims(RowFamily::kNone);
+  op.space = CastSpace;
+  return op;
 }
 
 }  // namespace assay::ops

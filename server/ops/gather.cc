@@ -8,6 +8,8 @@
 #include "server/ops/rules/check_each.h"
 #include "server/ops/rules/gradient.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/sizes.h"
+#include "server/ops/sweep/space.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/rows.h"
 
@@ -121,7 +123,7 @@ void GatherGradReference(const Evaluation& evaluation) {
       reals[i] = sum.value;
       bounds[i / parts] += sum.error;
     }
-    evaluation.expect.Near(0, {begin, count}, reals.data(), bounds.data());
+    evaluation.expect.Near(0, {begin, count}, {reals.data(), bounds.data()});
   });
 }
 
@@ -200,6 +202,46 @@ Variants GatherGradSweep(DType dtype, const Attrs& given) {
   return variants;
 }
 
+Space GatherSpace(DType dtype, const Attrs& given, const Variants& written) {
+  using namespace sizes;
+  std::vector<Values> values = KindsOfValues(written);
+  std::erase_if(values, [](const Values& kind) { return kind.name.ends_with("int32"); });
+  // A table of embeddings, its transpose, or two tables.
+  const auto make = [=](const Point& point) {
+    const int64_t length = point["V"];
+    const int64_t axis = AxisOr(given, point["form"] == 0 ? 0 : 1);
+    Shape x = axis == 0 || axis == -2 ? Shape{length, point["N"]} : Shape{point["N"], length};
+    if (point["form"] == 2 && (axis == 1 || axis == -2)) x = {2, length, point["N"]};
+    return GatherVariant(dtype, given, {x, axis, {point["T"]}}, values[point["values"]],
+                         point["narrow"] != 0 ? DType::kInt32 : DType::kInt64);
+  };
+  return {.grids = {{{{"V", {Small(), Ragged(), Tiles(), {32000, 50257, 151'936}}},
+                      {"N", {One(), Small(), Ragged(), Tiles(), {2048, 4096, 4100, 14336}}},
+                      {"T", {One(), Small(), Ragged(), {128, 1024}, {4096, 8195}}},
+                      Choice("narrow", 0, 2)}},
+                    {{Choice("form", 1, 3),
+                      {"V", {{100, 128}, {4096, 32000}}},
+                      {"N", {{3, 8}, {128, 200}}},
+                      {"T", {{5, 16}, {1000, 2048}}}}},
+                    {{{"V", {{128}}},
+                      {"N", {{128}}},
+                      {"T", {{128}}},
+                      Choice("values", 0, std::ssize(values)),
+                      Choice("narrow", 0, 2)},
+                     Grid::kAll}},
+          .cost =
+              [](const Point& point) {
+                return Cost{1.0 * std::max(point["V"], point["T"]) * point["N"]};
+              },
+          .make = make,
+          .shaped =
+              [=](const std::vector<Shape>& shapes) {
+                const Shape x = shapes[0].empty() ? Shape{1} : shapes[0];
+                return GatherVariant(dtype, given,
+                                     {x, 0, shapes.size() > 1 ? shapes[1] : Shape{33}}, values[0]);
+              }};
+}
+
 Variants GatherLarge(DType dtype, const Attrs& given) {
   if (!SuitsLarge(dtype)) return {};
   return {GatherVariant(dtype, given, {{kLargeRows, kLargeColumns}, 0, {2048}}, Plain(dtype)),
@@ -209,22 +251,25 @@ Variants GatherLarge(DType dtype, const Attrs& given) {
 }  // namespace
 
 Operator GatherOp() {
-  return {.name = "gather",
-          .summary = "Takes the slices of `x` at `index` along `axis`, as `numpy.take` does.",
-          .inputs = {{"x"}, {"index", InputSpec::kIndex}},
-          .outputs = {"out"},
-          .attrs = {{"axis", AttrSpec::kInt, int64_t{0}}},
-          .dtypes = AllDTypes(),
-          .gradient = "gather_grad",
-          .bound = "Exact.",
-          .infer = InferGather,
-          .check_values = CheckIndices,
-          .reference = GatherReference,
-          .sweep = GatherSweep,
-          .large = GatherLarge,
-          .bytes_moved = [](const Call& call) {
-            return 2.0 * call.outputs[0].bytes() + call.inputs[1].bytes();
-          }};
+  return {
+      .name = "gather",
+      .summary = "Takes the slices of `x` at `index` along `axis`, as `numpy.take` does.",
+      .inputs = {{"x"}, {"index", InputSpec::kIndex}},
+      .outputs = {"out"},
+      .attrs = {{"axis", AttrSpec::kInt, int64_t{0}}},
+      .dtypes = AllDTypes(),
+      .gradient = "gather_grad",
+      .bound = "Exact.",
+      .infer = InferGather,
+      .check_values = CheckIndices,
+      .reference = GatherReference,
+      .sweep = GatherSweep,
+      .large = GatherLarge,
+      .dims = {{"V", "the length of `axis`"}, {"N", "elements in each slice"}, {"T", "indices"}},
+      .space = GatherSpace,
+      .bytes_moved = [](const Call& call) {
+        return 2.0 * call.outputs[0].bytes() + call.inputs[1].bytes();
+      }};
 }
 
 Operator GatherGradOp() {
@@ -234,6 +279,7 @@ Operator GatherGradOp() {
   op.bound =
       "The bound of `sum`, over the slices that share an index. A slice that is picked once or "
       "never is therefore exact.";
+  op.has_long_sums = true;
   op.reference = GatherGradReference;
   op.flops = [](const Call& call) { return 1.0 * call.inputs[2].elements() * Parts(call.dtype); };
   op.bytes_moved = [](const Call& call) {

@@ -4,6 +4,8 @@
 #include "server/ops/list.h"
 #include "server/ops/rules/gradient.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/sizes.h"
+#include "server/ops/sweep/space.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/bands.h"
 
@@ -66,7 +68,6 @@ struct Matrices {
 // Gives left * right, summed over the batch axes along which `own_batch` is broadcast.
 void ExpectProduct(const Evaluation& evaluation, int output, const Shape& own_batch,
                    const Matrices& left, const Matrices& right) {
-  constexpr int64_t kSide = 128;
   const int64_t total = evaluation.call.outputs[output].elements();
   if (total == 0) return;
   const Shape own = *Broadcast(own_batch, Shape(left.batch.size(), 1));
@@ -76,24 +77,28 @@ void ExpectProduct(const Evaluation& evaluation, int output, const Shape& own_ba
   const Rows b = right.Transposed().AsRows(summed);
   const int64_t height = left.rows.extent;
   const int64_t width = right.columns.extent;
-  const int64_t down = (height + kSide - 1) / kSide;
-  const int64_t across = (width + kSide - 1) / kSide;
-  const int64_t tile_work = std::min(height, kSide) * std::min(width, kSide) * (a.length() + 1);
+  // Larger tiles read each input fewer times, but leave cores idle in a small product.
+  const int64_t side = height * width >= 1 << 20 ? 512 : 128;
+  const int64_t down = (height + side - 1) / side;
+  const int64_t across = (width + side - 1) / side;
+  const int64_t tile_work = std::min(height, side) * std::min(width, side) * (a.length() + 1);
   const ErrorModel model(evaluation);
+  evaluation.expect.Independent(output, std::max(height, width));
 
   const auto compute = [&](int64_t first_tile, int64_t tiles) {
-    DotProducts products(model);
+    DotProducts products(model, a, b);
+    ResultBuffer results(std::min(width, side));
     for (int64_t tile = first_tile; tile < first_tile + tiles; ++tile) {
       const int64_t matrix = tile / (down * across);
-      const int64_t top = tile / across % down * kSide;
-      const int64_t side = tile % across * kSide;
-      const Run a_rows = {matrix * height + top, std::min(kSide, height - top)};
-      const Run b_rows = {matrix * width + side, std::min(kSide, width - side)};
-      products.Compute(a, a_rows, b, b_rows);
+      const int64_t top = tile / across % down * side;
+      const int64_t first_column = tile % across * side;
+      const Run a_rows = {matrix * height + top, std::min(side, height - top)};
+      const Run b_rows = {matrix * width + first_column, std::min(side, width - first_column)};
+      products.Compute(a_rows, b_rows);
       for (int64_t row = 0; row < a_rows.count; ++row) {
-        ExpectInexact(evaluation.expect, output,
-                      {(a_rows.begin + row) * width + side, b_rows.count},
-                      [&](int64_t column) { return products.At(row, column); });
+        products.GetRow(row, results.results());
+        evaluation.expect.Near(output, {(a_rows.begin + row) * width + first_column, b_rows.count},
+                               results.results().bounded());
       }
     }
   };
@@ -203,7 +208,64 @@ Variants MatmulSweep(DType dtype, const Attrs& /*given*/) {
     add(17, 35, 18, values);
     add(16, 32, 16, values);  // Whole tiles, which often have a path of their own.
   }
+  add(4, 5, 4);  // In the `shared` layout, this is a matrix times its own transpose.
   return variants;
+}
+
+Space MatmulSpace(DType dtype, const Attrs& /*given*/, const Variants& written) {
+  using namespace sizes;
+  const std::vector<Values> values = KindsOfValues(written);
+  const Factor hard = Choice("values", 1, std::ssize(values));
+  const Factor unbatched = {.name = "B", .classes = {One()}, .is_pinned = true};
+  const auto cube = [&](const std::vector<Ints>& classes, Grid::Crossing crossing) {
+    return Grid{{unbatched, {"M", classes}, {"K", classes}, {"N", classes}}, crossing};
+  };
+  const auto just = [&](int64_t m, int64_t k, int64_t n) {
+    return Grid{{unbatched, {"M", {{m}}}, {"K", {{k}}}, {"N", {{n}}}}};
+  };
+  const auto with_hard_values = [&](Grid grid) {
+    grid.factors.push_back(hard);
+    return grid;
+  };
+  std::vector<Grid> grids = {
+      cube({One(), Small(), Ragged(), Tiles(), Hidden(), {2051, 4100, 8195}}, Grid::kPairs),
+      cube({{1, 2, 3}, {8, 16, 32}, {33, 67, 129, 200}, {128, 256, 384}, {2048, 4096, 8192}},
+           Grid::kAll),
+      // A model's projections, and a sum over a vocabulary.
+      just(128, 2048, 2048),
+      just(1024, 512, 1024),
+      just(8, 32768, 32),
+      just(2, 151'936, 8),
+      just(4, 32, 128'256),
+      {{{"B", {{2, 3}, {8, 12, 32}}},
+        {"M", {{1, 7}, {33, 100}, {64, 128}}},
+        {"K", {{40, 67}, {64, 128}, {2048, 4100}}},
+        {"N", {{1, 8}, {33, 100}, {64, 128}}},
+        Choice("shared", 0, 3)}},
+      with_hard_values(just(128, 128, 128)),
+      with_hard_values(just(16, 4096, 32)),
+      with_hard_values(just(1, 2048, 128))};
+  const auto make = [=](const Point& point) {
+    Variant variant = TwoInputs(dtype, {point["M"], point["K"]}, {point["K"], point["N"]},
+                                values[point["values"]]);
+    for (int i = 0; i < 2 && point["B"] != 1; ++i) {
+      Shape& shape = variant.inputs[i].type.shape;
+      if (point["shared"] != i + 1) shape.insert(shape.begin(), point["B"]);
+    }
+    return variant;
+  };
+  const auto cost = [](const Point& point) {
+    const auto [b, m, k, n] = std::array<double, 4>{1.0 * point["B"], 1.0 * point["M"],
+                                                    1.0 * point["K"], 1.0 * point["N"]};
+    return Cost{b * std::max({m * k, k * n, m * n}), b * m * k * n};
+  };
+  // With one shape, `b` has that of a's transpose.
+  const auto shaped = [=](const std::vector<Shape>& shapes) {
+    Shape b = shapes.back();
+    if (shapes.size() == 1 && b.size() > 1) std::swap(b.end()[-1], b.end()[-2]);
+    return TwoInputs(dtype, shapes[0], shapes.size() > 1 ? shapes[1] : b, {});
+  };
+  return {std::move(grids), cost, make, shaped};
 }
 
 }  // namespace
@@ -218,6 +280,7 @@ Operator MatmulOp() {
       .outputs = {"out"},
       .dtypes = FloatDTypes(),
       .gradient = "matmul_grad",
+      .has_long_sums = true,
       .bound =
           "`k·u·(S + |out|) + u·S`, where `S = Σ|a·b|` over the `k` terms. No partial sum passes "
           "`(S + |out|)/2`, so this admits any order, fused multiply-add, and the truncating "
@@ -229,6 +292,8 @@ Operator MatmulOp() {
         if (!SuitsLarge(dtype)) return {};
         return {TwoInputs(dtype, {kLargeRows, 2}, {2, kLargeColumns}, {})};
       },
+      .dims = {{"B", "matrices"}, {"M", "rows of `a`"}, {"K", "terms"}, {"N", "columns of `b`"}},
+      .space = MatmulSpace,
       .flops = MatmulFlops};
 }
 

@@ -4,6 +4,7 @@
 #include "server/ops/list.h"
 #include "server/ops/rules/reduction.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/bands.h"
 
@@ -104,6 +105,7 @@ Operator ArgmaxOp() {
   op.attrs[0] = {"axis", AttrSpec::kInt, int64_t{-1}};
   op.bound = "Exact.";
   op.infer = InferArgmax;
+  SetRowSpace(op, {RowFamily::kOne, 2, SetKeepdims});
   op.reference = [](const Evaluation& evaluation) {
     ExpectMaxima(evaluation, {AxisOf(evaluation.call)}, Wanted::kPosition);
   };

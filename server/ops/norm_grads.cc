@@ -20,6 +20,7 @@ class NormGradient {
 
   void Expect() {
     if (x_.length() == 0) return;
+    evaluation_.expect.Independent(0, x_.count());
     ForEachBand(x_, [&](const Band& band) { ExpectRows(band); });
     ParallelBlocks(x_.length(), 256,
                    [&](int64_t first, int64_t count) { ExpectColumns(first, count); });

@@ -2,6 +2,7 @@
 #include "server/ops/error/normalizer.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 
 namespace assay::ops {
@@ -27,6 +28,7 @@ absl::Status InferNorm(Call& call) {
 void ExpectNorm(const Evaluation& evaluation, Centering centering) {
   const ErrorModel model(evaluation);
   const Rows x = NormalizedRows(evaluation, evaluation.inputs[0]);
+  evaluation.expect.Independent(0, x.count());
   ForEachBand(x, [&](const Band& band) {
     BandReader<double> reader(x, band);
     const Buffer<Normalizer> normalizers = MeasureBand(evaluation, centering, band, reader);
@@ -38,15 +40,21 @@ void ExpectNorm(const Evaluation& evaluation, Centering centering) {
         evaluation.inputs[1].ReadReals(columns, weight.data());
         if (centering == Centering::kMean) evaluation.inputs[2].ReadReals(columns, bias.data());
       }
-      const std::span<const double> values = reader.Row(tile, row);
-      for (int64_t i = 0; i < tile.columns; ++i) {
-        const Inexact scaled =
-            model.Multiply(normalizers[row].Apply(model, values[i]), model.Load(weight[i]));
+      out.SetEach(tile.columns, [model, normalizer = normalizers[row],
+                                 x = reader.Row(tile, row).data(), weight = weight.data(),
+                                 bias = bias.data()](int64_t i) {
+        const Inexact scaled = model.Multiply(normalizer.Apply(model, x[i]), model.Load(weight[i]));
         // A kernel may first fold the mean into the bias, which rounds it once more.
-        out.Set(i, model.Add(scaled, model.Add(model.Load(bias[i]), {})));
-      }
+        return model.Add(scaled, model.Add(model.Load(bias[i]), {}));
+      });
     });
   });
+}
+
+void AddParameters(Variant& variant, const Attrs& given, int parameters) {
+  const TensorType x = variant.inputs[0].type;
+  const int64_t axis = PositionOf(AxisOr(given, AxisOr(variant.attrs, -1)), x.shape);
+  variant.inputs.resize(1 + parameters, {{x.dtype, Slice(x.shape, axis, x.rank())}});
 }
 
 Variants NormSweep(DType dtype, const Attrs& given, int parameters) {
@@ -82,11 +90,7 @@ Variants NormSweep(DType dtype, const Attrs& given, int parameters) {
   for (const Values& values : {Values{"rising", {Positive().fill.kind, 2}}, SmallIntegers(dtype)}) {
     variants.push_back(OneInput(dtype, {4099, 6}, values, {{"axis", int64_t{-1}}}));
   }
-  for (Variant& variant : variants) {
-    const Shape shape = variant.inputs[0].type.shape;
-    const int64_t axis = PositionOf(AxisOr(given, AxisOr(variant.attrs, -1)), shape);
-    variant.inputs.resize(1 + parameters, {{dtype, Slice(shape, axis, std::ssize(shape))}});
-  }
+  for (Variant& variant : variants) AddParameters(variant, given, parameters);
   return variants;
 }
 
@@ -95,7 +99,7 @@ Operator Norm(std::string name, std::string summary, Centering centering) {
   std::vector<InputSpec> inputs = {{"x"}, {"weight"}, {"bias"}};
   inputs.resize(1 + parameters);
   std::string gradient = name + "_grad";
-  return {
+  Operator op = {
       .name = std::move(name),
       .summary = std::move(summary),
       .inputs = std::move(inputs),
@@ -103,10 +107,16 @@ Operator Norm(std::string name, std::string summary, Centering centering) {
       .attrs = {{"axis", AttrSpec::kInt, int64_t{-1}}, {"epsilon", AttrSpec::kReal, 1e-5}},
       .dtypes = FloatDTypes(),
       .gradient = std::move(gradient),
+      .has_long_sums = true,
       .infer = InferNorm,
       .reference = [=](const Evaluation& evaluation) { ExpectNorm(evaluation, centering); },
       .sweep = [=](DType dtype, const Attrs& given) { return NormSweep(dtype, given, parameters); },
       .flops = FlopsPerElement(4 * parameters)};
+  SetRowSpace(op, {RowFamily::kTrailing, 3, [=](Variant& variant, int64_t choice) {
+                     if (choice > 0) variant.attrs["epsilon"] = choice == 1 ? 1e-6 : 0.1;
+                     AddParameters(variant, {}, parameters);
+                   }});
+  return op;
 }
 
 }  // namespace
@@ -120,8 +130,10 @@ Operator LayerNormOp() {
       "The mean may be off by `δ`, the bound of `mean`, and the variance by "
       "`(n + 6)u·σ² + 2σδ + δ²`, which admits two passes and Welford's method. Both are carried "
       "through the formula, with one rounding of the normalized value to the dtype. That grows "
-      "with `|mean|/σ`, whereas the error of `E[x²] - E[x]²` grows with its square. Unspecified "
-      "for a row with an infinity, with squares that overflow, or whose variance is lost in `δ`.";
+      "with `|mean|/σ`, whereas the error of `E[x²] - E[x]²` grows with its square. However large "
+      "`δ` is, a quarter of the variance must remain. Unspecified "
+      "for a row with an infinity, with squares that overflow, or with `σ` within a few roundings "
+      "of its values.";
   return op;
 }
 

@@ -43,6 +43,9 @@ struct Evaluation {
   std::optional<double> compute_roundoff = std::nullopt;
   // With `compute: tf32`: only products are that coarse, while sums and the range are float32's.
   bool sums_in_float32 = false;
+  // The elements of each input were drawn independently from one distribution, and the bounds may
+  // rely on that. They are then no wider than the worst case.
+  bool likely = false;
 };
 
 // The distribution of a random operator's one output.
@@ -69,7 +72,19 @@ struct Variant {
   std::string name;
   Attrs attrs = {};
   std::vector<Tensor> inputs = {};
+  // Its number, if it is one of a request's `draws`.
+  std::optional<int64_t> draw = std::nullopt;
 };
+
+struct Space;
+
+// A size by which a test can narrow the sweep.
+struct DimSpec {
+  std::string_view name;
+  std::string_view meaning;
+};
+// The sizes that a test allows for some of those.
+using Domain = std::map<std::string, Ints, std::less<>>;
 
 struct InputSpec {
   // Decides the input's dtype when a test names none.
@@ -102,6 +117,8 @@ struct Operator {
   bool in_place = false;
   // The name of the operator that computes its gradient, if any.
   std::string gradient = {};
+  // Its reference has tighter bounds under `Evaluation::likely`.
+  bool has_long_sums = false;
   // The error bound and its reason, in Markdown.
   std::string bound = {};
 
@@ -118,6 +135,9 @@ struct Operator {
   // Call these through `Sweep`. `large` is optional, and gives cases past 2^31 elements.
   std::function<std::vector<Variant>(DType, const Attrs& given)> sweep = {};
   std::function<std::vector<Variant>(DType, const Attrs& given)> large = {};
+  std::vector<DimSpec> dims = {};
+  // The calls that are made by crossing `dims`. `written` is what `sweep` gives.
+  std::function<Space(DType, const Attrs& given, const std::vector<Variant>& written)> space = {};
 
   // Optional: the floating-point operations in a call, and the bytes that it must move where that
   // is less than all of its tensors.

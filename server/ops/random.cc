@@ -7,6 +7,7 @@
 #include "server/ops/rules/check_each.h"
 #include "server/ops/rules/gradient.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/rows.h"
 #include "tensor/float_grid.h"
@@ -68,12 +69,14 @@ Variants UniformSweep(DType dtype, const Attrs& /*given*/) {
   return variants;
 }
 
+// NaN shows an element that was left alone or whose old value was used.
+Fill Spoiled() { return {Fill::Constant{std::complex<double>(kNan)}}; }
+
 Variants UniformInPlaceSweep(DType dtype, const Attrs& given) {
   Variants variants = UniformSweep(dtype, given);
   for (Variant& variant : variants) {
     const Ints shape = std::get<Ints>(variant.attrs.extract("shape").mapped());
-    // NaN shows an element that was left alone or whose old value was used.
-    variant.inputs = {{{dtype, shape}, {Fill::Constant{std::complex<double>(kNan)}}}};
+    variant.inputs = {{{dtype, shape}, Spoiled()}};
   }
   return variants;
 }
@@ -145,25 +148,42 @@ Variants NormalSweep(DType dtype, const Attrs& /*given*/) {
   return variants;
 }
 
+// A case launches its kernel several times and takes much judging, so there are few.
+// `make` completes a call for the output's shape.
+void SetRandomSpace(Operator& op, Variant (*make)(DType, const Shape&)) {
+  op.dims = RowDims(RowFamily::kNone);
+  op.space = [make](DType dtype, const Attrs& /*given*/, const Variants& /*written*/) {
+    return Space{
+        .grids = {{{{"M", {{3, 8}}}, {"N", {{1024}, {4096, 14336}}}}},
+                  {{{"M", {{257}}}, {"N", {{4096}}}}}},
+        .cost = [](const Point& point) { return Cost{1.0 * point["M"] * point["N"]}; },
+        .make = [=](const Point& point) { return make(dtype, {point["M"], point["N"]}); },
+        .shaped = [=](const std::vector<Shape>& shapes) { return make(dtype, shapes[0]); }};
+  };
+}
+
 constexpr char kJudgedByDistribution[] = "None: the `distribution` check judges it.";
 
 }  // namespace
 
 Operator UniformOp() {
-  return {.name = "uniform",
-          .summary =
-              "Independent draws from [`min`, `max`). With a `seed` other than 0, every call gives "
-              "the same values.",
-          .outputs = {"out"},
-          .attrs = {{"shape", AttrSpec::kInts},
-                    {"min", AttrSpec::kReal, -1.0},
-                    {"max", AttrSpec::kReal, 1.0},
-                    {"seed", AttrSpec::kInt, int64_t{0}}},
-          .dtypes = FloatDTypes(),
-          .bound = kJudgedByDistribution,
-          .infer = InferUniform,
-          .law = LawOfUniform,
-          .sweep = UniformSweep};
+  Operator op = {
+      .name = "uniform",
+      .summary =
+          "Independent draws from [`min`, `max`). With a `seed` other than 0, every call gives "
+          "the same values.",
+      .outputs = {"out"},
+      .attrs = {{"shape", AttrSpec::kInts},
+                {"min", AttrSpec::kReal, -1.0},
+                {"max", AttrSpec::kReal, 1.0},
+                {"seed", AttrSpec::kInt, int64_t{0}}},
+      .dtypes = FloatDTypes(),
+      .bound = kJudgedByDistribution,
+      .infer = InferUniform,
+      .law = LawOfUniform,
+      .sweep = UniformSweep};
+  SetRandomSpace(op, [](DType, const Shape& shape) { return Variant{"", {{"shape", shape}}}; });
+  return op;
 }
 
 Operator UniformInPlaceOp() {
@@ -177,6 +197,8 @@ Operator UniformInPlaceOp() {
   op.gradient = "uniform_grad";
   op.infer = InferUniformInPlace;
   op.sweep = UniformInPlaceSweep;
+  SetRandomSpace(
+      op, [](DType dtype, const Shape& shape) { return OneInput(dtype, shape, {"", Spoiled()}); });
   op.bytes_moved = [](const Call& call) { return 1.0 * call.outputs[0].bytes(); };
   return op;
 }
@@ -192,19 +214,27 @@ Operator UniformGradOp() {
 }
 
 Operator NormalOp() {
-  return {.name = "normal",
-          .summary =
-              "Independent normal draws; `mean`, `std` and `shape` broadcast together. A complex "
-              "draw has half the variance in each part.",
-          .inputs = {{"mean"}, {"std", InputSpec::kRealOfCase}},
-          .outputs = {"out"},
-          .attrs = {{"shape", AttrSpec::kInts, Ints{}}},
-          .dtypes = DTypesWhere({IsInexact}),
-          .bound = kJudgedByDistribution,
-          .infer = InferNormal,
-          .check_values = CheckDeviations,
-          .law = [](const Call&) { return Law{NormalLaw{}}; },
-          .sweep = NormalSweep};
+  Operator op = {
+      .name = "normal",
+      .summary =
+          "Independent normal draws; `mean`, `std` and `shape` broadcast together. A complex "
+          "draw has half the variance in each part.",
+      .inputs = {{"mean"}, {"std", InputSpec::kRealOfCase}},
+      .outputs = {"out"},
+      .attrs = {{"shape", AttrSpec::kInts, Ints{}}},
+      .dtypes = DTypesWhere({IsInexact}),
+      .bound = kJudgedByDistribution,
+      .infer = InferNormal,
+      .check_values = CheckDeviations,
+      .law = [](const Call&) { return Law{NormalLaw{}}; },
+      .sweep = NormalSweep};
+  SetRandomSpace(op, [](DType dtype, const Shape& shape) {
+    return Variant{
+        "",
+        {},
+        {{{dtype, shape}, {Fill::Uniform{-4, 4}}}, {{RealOf(dtype), {}}, {Fill::Uniform{2, 5}}}}};
+  });
+  return op;
 }
 
 }  // namespace assay::ops

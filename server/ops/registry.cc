@@ -3,12 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/rules.h"
-#include "server/ops/sweep/variants.h"
 
 namespace assay::ops {
 namespace {
@@ -58,15 +56,6 @@ std::string_view ConvertAttr(AttrSpec::Kind kind, Attr& attr) {
       return std::holds_alternative<Ints>(attr) ? "" : "a list of integers";
   }
   __builtin_unreachable();
-}
-
-absl::Status CheckCaseDType(const Operator& op, DType dtype) {
-  if (std::ranges::count(op.dtypes, dtype) > 0) return absl::OkStatus();
-  std::vector<std::string_view> names;
-  names.reserve(op.dtypes.size());
-  for (const DType known : op.dtypes) names.push_back(Name(known));
-  return TypeError("{} is {}, but {} takes {}", op.inputs.empty() ? "the dtype" : op.inputs[0].name,
-                   Name(dtype), op.name, fmt::join(names, ", "));
 }
 
 absl::Status CheckInputDType(const InputSpec& spec, DType dtype, DType case_dtype) {
@@ -163,27 +152,13 @@ absl::Status Resolve(const Operator& op, Call& call) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Variant>> Sweep(const Operator& op, DType dtype, const Attrs& given,
-                                           bool with_large) {
-  ASSAY_RETURN_IF_ERROR(CheckCaseDType(op, dtype));
-  Variants candidates = op.sweep(dtype, given);
-  if (with_large && op.large) Append(candidates, op.large(dtype, given));
-
-  Variants variants;
-  std::set<std::string> names;
-  absl::Status first_refusal;
-  for (Variant& variant : candidates) {
-    variant.name = FullName(variant, given);
-    for (const auto& [name, attr] : given) variant.attrs[name] = attr;
-    Call call{dtype, variant.attrs};
-    for (const Variant::Tensor& input : variant.inputs) call.inputs.push_back(input.type);
-    const absl::Status resolved = Resolve(op, call);
-    first_refusal.Update(resolved);
-    // Variants that differ only in a given attribute have become the same.
-    if (resolved.ok() && names.insert(variant.name).second) variants.push_back(std::move(variant));
-  }
-  if (variants.empty() && !first_refusal.ok()) return first_refusal;
-  return variants;
+absl::Status CheckCaseDType(const Operator& op, DType dtype) {
+  if (std::ranges::count(op.dtypes, dtype) > 0) return absl::OkStatus();
+  std::vector<std::string_view> names;
+  names.reserve(op.dtypes.size());
+  for (const DType known : op.dtypes) names.push_back(Name(known));
+  return TypeError("{} is {}, but {} takes {}", op.inputs.empty() ? "the dtype" : op.inputs[0].name,
+                   Name(dtype), op.name, fmt::join(names, ", "));
 }
 
 }  // namespace assay::ops

@@ -24,10 +24,7 @@ absl::StatusOr<Attrs> CheckAttrs(const Operator& op, Attrs attrs);
 // sizes. An error is one of the three refusals.
 absl::Status Resolve(const Operator& op, Call& call);
 
-// The operator's hard inputs for a dtype that it has. Every variant keeps the `given` attributes;
-// those that `Resolve` then refuses are left out. If all are, the error is the first refusal.
-absl::StatusOr<std::vector<Variant>> Sweep(const Operator& op, DType dtype, const Attrs& given,
-                                           bool with_large);
+absl::Status CheckCaseDType(const Operator& op, DType dtype);
 
 }  // namespace assay::ops
 

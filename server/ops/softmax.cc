@@ -1,26 +1,16 @@
 // softmax with its gradient, and log_softmax.
+#include "server/ops/error/likely.h"
 #include "server/ops/error/total.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/gradient.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/bands.h"
 #include "tensor/simd/vector_math.h"
 
 namespace assay::ops {
 namespace {
-
-// The greatest of `values` and `start`, in several lanes so that the comparisons overlap.
-double PeakOf(std::span<const double> values, double start) {
-  std::array<double, 8> lanes;
-  lanes.fill(start);
-  size_t i = 0;
-  for (; i + lanes.size() <= values.size(); i += lanes.size()) {
-    for (size_t j = 0; j < lanes.size(); ++j) lanes[j] = std::max(lanes[j], values[i + j]);
-  }
-  for (; i < values.size(); ++i) lanes[0] = std::max(lanes[0], values[i]);
-  return std::ranges::max(lanes);
-}
 
 class SoftmaxBand {
  public:
@@ -31,31 +21,35 @@ class SoftmaxBand {
         totals_(band.rows, 0.0),
         exps_(band.room()),
         // Four roundings for each term allow for the online form, which rescales its sum as it
-        // goes. Weighted by probability, the terms lie on average at most log(n) below the peak.
-        sum_error_(4 * x.length() * model.sum_unit + model.ShiftedExp(std::log(x.length()), 0) +
-                   2 * model.flush_below) {
+        // goes.
+        sums_(band.rows, {1, 4 * x.length() * model.sum_unit}) {
     band.ForEachRow([&](const Tile& tile, int64_t row) {
-      peaks_[row] = PeakOf(reader_.Row(tile, row), peaks_[row]);
+      const double* values = reader_.Row(tile, row).data();
+      peaks_[row] = GreatestOver(tile.columns, peaks_[row], [=](int64_t i) { return values[i]; });
     });
     band.ForEachRow([&](const Tile& tile, int64_t row) {
       const double* exps = Exps(tile, row);
-      totals_[row] += SumOver(tile.columns, [&](int64_t i) { return exps[i]; });
+      totals_[row] += SumOver(tile.columns, [=](int64_t i) { return exps[i]; });
     });
+    if (model.likely && x.length() > kFewTerms) Tighten(band, x.length());
+    // Weighted by probability, the terms lie on average at most log(n) below the peak.
+    const double of_terms = model.ShiftedExp(std::log(x.length()), 0) + 2 * model.flush_below;
+    for (Inexact& sum : sums_) sum.error += of_terms;
   }
 
   void Probabilities(const Tile& tile, int64_t row, RowResults out) {
     if (!IsSpecified(row)) return Unspecified(tile, out);
-    const ErrorModel model = model_;
     const double* exps = Exps(tile, row);
     const double* x = reader_.Row(tile, row).data();
     const double peak = peaks_[row];
     const double scale = 1 / totals_[row];
-    const double shared = sum_error_ + model.ShiftedExp(0, peak);
-    for (int64_t i = 0; i < tile.columns; ++i) {
+    const double shared = sums_[row].error + model_.ShiftedExp(0, peak);
+    out.SetEach(tile.columns, [=, model = model_, chance = sums_[row].chance](int64_t i) {
       const double relative = shared + model.ShiftedExp(std::min(peak - x[i], 750.0), peak);
-      out.values[i] = exps[i] * scale;
-      out.bounds[i] = std::min(out.values[i] * relative * (1 + relative), 1.0) + model.tiny;
-    }
+      const double value = exps[i] * scale;
+      return Inexact{value, std::min(value * relative * (1 + relative), 1.0) + model.tiny,
+                     value * chance};
+    });
   }
 
   void Logarithms(const Tile& tile, int64_t row, RowResults out) {
@@ -64,15 +58,34 @@ class SoftmaxBand {
     const double peak = peaks_[row];
     const double log_total = std::log(totals_[row]);
     const double shared =
-        sum_error_ + model_.Function() * log_total + 2 * model_.ShiftedExp(0, peak);
+        sums_[row].error + model_.Function() * log_total + 2 * model_.ShiftedExp(0, peak);
     for (int64_t i = 0; i < tile.columns; ++i) {
       const double value = (x[i] - peak) - log_total;
-      out.values[i] = value;
-      out.bounds[i] = value == -kInf ? 0 : shared - (3 * model_.unit + model_.input_unit) * value;
+      const double error = shared - (3 * model_.unit + model_.input_unit) * value;
+      out.Set(i, value == -kInf ? Inexact{value} : Inexact{value, error, sums_[row].chance});
     }
   }
 
  private:
+  // For so few, the worst case is as tight.
+  static constexpr int64_t kFewTerms = 32;
+
+  void Tighten(const Band& band, int64_t length) {
+    Buffer<double> squares(band.rows, 0.0);
+    Buffer<double> lost(band.rows, 0.0);
+    band.ForEachRow([&](const Tile& tile, int64_t row) {
+      const auto p = [exps = Exps(tile, row), scale = 1 / totals_[row]](int64_t i) {
+        return exps[i] * scale;
+      };
+      squares[row] += SumOver(tile.columns, [=](int64_t i) { return p(i) * p(i); });
+      lost[row] += SumOver(tile.columns,
+                           [=, model = model_](int64_t i) { return LostProbability(model, p(i)); });
+    });
+    for (int64_t row = 0; row < band.rows; ++row) {
+      sums_[row] = Tighter(sums_[row], LikelyDenominator(model_, length, squares[row], lost[row]));
+    }
+  }
+
   // The sum is NaN if a row holds NaN or +inf, or nothing but -inf.
   bool IsSpecified(int64_t row) const { return !std::isnan(totals_[row]); }
 
@@ -98,14 +111,16 @@ class SoftmaxBand {
   Buffer<double> peaks_;
   Buffer<double> totals_;
   Buffer<double> exps_;
+  // With errors that are relative to the sum.
+  Buffer<Inexact> sums_;
   const Tile* loaded_ = nullptr;
-  double sum_error_;  // A relative error.
 };
 
 template <void (SoftmaxBand::*Results)(const Tile&, int64_t, RowResults)>
 void SoftmaxReference(const Evaluation& evaluation) {
   const ErrorModel model(evaluation);
   const Rows x = Rows::Along(evaluation.inputs[0], Ints{AxisOf(evaluation.call)});
+  evaluation.expect.Independent(0, x.count());
   ForEachBand(x, [&](const Band& band) {
     SoftmaxBand softmax(model, x, band);
     ExpectBand(evaluation.expect, 0, x, band, std::bind_front(Results, &softmax));
@@ -118,11 +133,12 @@ void SoftmaxGradReference(const Evaluation& evaluation) {
   const Ints axis = {AxisOf(evaluation.call)};
   const Rows x = Rows::Along(evaluation.inputs[0], axis);
   const Rows grads = Rows::Along(evaluation.inputs[1], axis);
+  evaluation.expect.Independent(0, x.count());
   ForEachBand(x, [&](const Band& band) {
     SoftmaxBand softmax(model, x, band);
     BandReader<double> reader(grads, band);
-    Buffer<double> scratch(2 * band.tiles[0].columns);
-    const RowResults p = {scratch.data(), scratch.data() + band.tiles[0].columns};
+    ResultBuffer scratch(band.tiles[0].columns);
+    const RowResults p = scratch.results();
     Buffer<Total> dots(band.rows);
     band.ForEachRow([&](const Tile& tile, int64_t row) {
       softmax.Probabilities(tile, row, p);
@@ -137,7 +153,7 @@ void SoftmaxGradReference(const Evaluation& evaluation) {
       const Inexact dot = dots[row].Sum(model);
       for (int64_t i = 0; i < tile.columns; ++i) {
         const Inexact centered = model.Subtract(model.Load(grad[i]), dot);
-        out.Set(i, model.Multiply({p.values[i], p.bounds[i]}, centered));
+        out.Set(i, model.Multiply({p.values[i], p.bounds[i], p.chances[i]}, centered));
       }
     });
   });
@@ -181,18 +197,22 @@ Variants SoftmaxSweep(DType dtype, const Attrs& /*given*/) {
 }
 
 Operator SoftmaxFamily(std::string name, std::string_view formula) {
-  return {.name = std::move(name),
-          .summary = fmt::format("{} along `axis`. `-inf` masks an element; a row that is all "
-                                 "`-inf`, or holds `+inf` or NaN, is unspecified.",
-                                 formula),
-          .inputs = {{"x"}},
-          .outputs = {"out"},
-          .attrs = {{"axis", AttrSpec::kInt, int64_t{-1}}},
-          .dtypes = FloatDTypes(),
-          .infer = InferAlongAxis,
-          .sweep = SoftmaxSweep,
-          .large = LargeInput,
-          .flops = FlopsPerElement(5)};
+  Operator op = {
+      .name = std::move(name),
+      .summary = fmt::format("{} along `axis`. `-inf` masks an element; a row that is all "
+                             "`-inf`, or holds `+inf` or NaN, is unspecified.",
+                             formula),
+      .inputs = {{"x"}},
+      .outputs = {"out"},
+      .attrs = {{"axis", AttrSpec::kInt, int64_t{-1}}},
+      .dtypes = FloatDTypes(),
+      .has_long_sums = true,
+      .infer = InferAlongAxis,
+      .sweep = SoftmaxSweep,
+      .large = LargeInput,
+      .flops = FlopsPerElement(5)};
+  SetRowSpace(op, {RowFamily::kOne});
+  return op;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "server/ops/list.h"
 #include "server/ops/rules/reduction.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/bands.h"
 
@@ -20,6 +21,7 @@ Rows ReducedRows(const Evaluation& evaluation) {
 void ExpectTotals(const Evaluation& evaluation, Inexact (Total::*finish)(const ErrorModel&) const) {
   const ErrorModel model(evaluation);
   const Rows x = ReducedRows(evaluation);
+  evaluation.expect.Independent(0, x.count());
   ForEachBand(x, [&](const Band& band) {
     BandReader<double> reader(x, band);
     Buffer<Total> totals(band.rows);
@@ -65,6 +67,7 @@ void CumsumReference(const Evaluation& evaluation) {
     return ForEachBand(x, [&](const Band& band) { ExpectIntegerScan(x, band, evaluation.expect); });
   }
   const ErrorModel model(evaluation);
+  evaluation.expect.Independent(0, x.count());
   ForEachBand(x, [&](const Band& band) {
     BandReader<double> reader(x, band);
     Buffer<Total> totals(band.rows);
@@ -110,6 +113,7 @@ Operator SumOp() {
       "Integers are exact, and wrap. Floats: `(n - 1)u·S`, where `S` is the greater of the sums of "
       "the positive and of the negative terms, which no partial sum passes in any order. If every "
       "term is a whole number and `S ≤ 1/u`, every order is exact, and the bound is 0.";
+  op.has_long_sums = true;
   op.reference = SumReference;
   op.sweep = SumSweep;
   return op;
@@ -119,24 +123,28 @@ Operator MeanOp() {
   Operator op = Reduction("mean", "The mean over `axes`; NaN if they are empty.", FloatDTypes());
   op.bound =
       "`(n + 4)u·mean(|x|)`, which admits dividing the sum, scaling each term, and a running mean.";
+  op.has_long_sums = true;
   op.reference = [](const Evaluation& evaluation) { ExpectTotals(evaluation, &Total::Mean); };
   op.sweep = SumSweep;
   return op;
 }
 
 Operator CumsumOp() {
-  return {.name = "cumsum",
-          .summary = "Inclusive running sums along `axis`.",
-          .inputs = {{"x"}},
-          .outputs = {"out"},
-          .attrs = {{"axis", AttrSpec::kInt, int64_t{-1}}},
-          .dtypes = DTypesWhere({IsWideInteger, IsFloat}),
-          .bound = "For each element, the bound of `sum` over the terms up to it.",
-          .infer = InferAlongAxis,
-          .reference = CumsumReference,
-          .sweep = SummingSweep,
-          .large = LargeInput,
-          .flops = FlopsPerElement(1)};
+  Operator op = {.name = "cumsum",
+                 .summary = "Inclusive running sums along `axis`.",
+                 .inputs = {{"x"}},
+                 .outputs = {"out"},
+                 .attrs = {{"axis", AttrSpec::kInt, int64_t{-1}}},
+                 .dtypes = DTypesWhere({IsWideInteger, IsFloat}),
+                 .has_long_sums = true,
+                 .bound = "For each element, the bound of `sum` over the terms up to it.",
+                 .infer = InferAlongAxis,
+                 .reference = CumsumReference,
+                 .sweep = SummingSweep,
+                 .large = LargeInput,
+                 .flops = FlopsPerElement(1)};
+  SetRowSpace(op, {RowFamily::kOne});
+  return op;
 }
 
 }  // namespace assay::ops

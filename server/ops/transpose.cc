@@ -3,6 +3,7 @@
 
 #include "server/ops/list.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 #include "server/ops/walk/bands.h"
 
@@ -46,6 +47,17 @@ void TransposeReference(const Evaluation& evaluation) {
   });
 }
 
+// The axes reversed; or the last two swapped, the middle two swapped, or the last one brought
+// first.
+void SetPermutation(Variant& variant, int64_t choice) {
+  Ints perm = AxisRange(0, variant.inputs[0].type.rank());
+  if (choice == 0 || perm.size() < 3) return;
+  if (choice == 1) std::swap(perm.end()[-1], perm.end()[-2]);
+  if (choice == 2) std::swap(perm.end()[-2], perm.end()[-3]);
+  if (choice == 3) std::ranges::rotate(perm, perm.end() - 1);
+  variant.attrs["perm"] = perm;
+}
+
 Variants TransposeSweep(DType dtype, const Attrs& /*given*/) {
   Variants variants;
   const auto add = [&](const Shape& shape, const Ints& perm) {
@@ -84,17 +96,19 @@ Variants TransposeSweep(DType dtype, const Attrs& /*given*/) {
 }  // namespace
 
 Operator TransposeOp() {
-  return {.name = "transpose",
-          .summary = "Axis `i` of the output is axis `perm[i]` of `x`.",
-          .inputs = {{"x"}},
-          .outputs = {"out"},
-          .attrs = {{"perm", AttrSpec::kInts, std::nullopt, "the axes reversed"}},
-          .dtypes = AllDTypes(),
-          .bound = "Exact.",
-          .infer = InferTranspose,
-          .reference = TransposeReference,
-          .sweep = TransposeSweep,
-          .large = LargeInput};
+  Operator op = {.name = "transpose",
+                 .summary = "Axis `i` of the output is axis `perm[i]` of `x`.",
+                 .inputs = {{"x"}},
+                 .outputs = {"out"},
+                 .attrs = {{"perm", AttrSpec::kInts, std::nullopt, "the axes reversed"}},
+                 .dtypes = AllDTypes(),
+                 .bound = "Exact.",
+                 .infer = InferTranspose,
+                 .reference = TransposeReference,
+                 .sweep = TransposeSweep,
+                 .large = LargeInput};
+  SetRowSpace(op, {RowFamily::kImplied, 4, SetPermutation});
+  return op;
 }
 
 }  // namespace assay::ops

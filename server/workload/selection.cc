@@ -139,7 +139,7 @@ Seconds TimeoutOf(const v1::Test& test, const v1::RunOptions& options, const Lim
 }
 
 std::string ReplayCommand(const v1::Suite& suite, const v1::RunOptions& options,
-                          std::string_view case_name, int repetition) {
+                          std::string_view case_name, int repetition, std::optional<int64_t> draw) {
   // A program's own arguments follow "--", so the flags go before it.
   const auto& args = suite.replay_args();
   const auto dashes = std::ranges::find(args, "--");
@@ -154,6 +154,7 @@ std::string ReplayCommand(const v1::Suite& suite, const v1::RunOptions& options,
   for (int i = 0; i < options.layouts_size(); ++i) {
     (command += i == 0 ? " --layouts " : ",") += Name(options.layouts(i));
   }
+  if (draw) command += " --draw " + std::to_string(*draw);
   if (repetition > 1) command += " --repeat " + std::to_string(repetition);
   if (options.has_timeout())
     command += fmt::format(" --timeout {:g}s", SecondsIn(options.timeout()));

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -69,7 +70,8 @@ Seconds TimeoutOf(const v1::Test& test, const v1::RunOptions& options, const Lim
 
 // A shell command that runs only this case. `repetition` counts from 1.
 std::string ReplayCommand(const v1::Suite& suite, const v1::RunOptions& options,
-                          std::string_view case_name, int repetition);
+                          std::string_view case_name, int repetition,
+                          std::optional<int64_t> draw = std::nullopt);
 
 }  // namespace assay
 

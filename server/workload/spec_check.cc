@@ -83,6 +83,10 @@ absl::Status CheckOptions(const v1::RunOptions& options) {
   if (options.filters_size() > kMostEntries * 8) {
     return InvalidArgument("options.filters: has over {}; use only_cases", kMostEntries * 8);
   }
+  const v1::RunOptions::Draws& draws = options.draws();
+  if (draws.first() < 0 || draws.count() < 0 || draws.first() > INT64_MAX - draws.count()) {
+    return InvalidArgument("options.draws: the numbers must lie between 0 and 2^63");
+  }
   if (options.repeat() < 0) return InvalidArgument("options.repeat: is negative");
   if (!v1::RunOptions::Dumps_IsValid(options.dumps())) {
     return InvalidArgument("options.dumps: is not one of its values");

@@ -49,6 +49,9 @@ class ResultSink {
   // return with cases left. It is then run again, even after a stop, so that it can emit what it
   // held back.
   virtual bool ShouldYield() { return false; }
+  // A benchmark says when it starts and stops measuring. In between, others may share the host.
+  virtual void SetMeasuring(bool /*measuring*/) {}
+
   // The GPU that the queue chose for the batch's "cuda" cases.
   virtual std::optional<int> gpu() const { return std::nullopt; }
 };

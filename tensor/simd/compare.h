@@ -11,6 +11,11 @@ namespace assay::simd {
 double WorstErrorRatio(const double* got, const double* expected, const double* bounds,
                        int64_t count, double relative, double absolute);
 
+// The sum of the squares of each error's share of its `chances`, after the rest of what
+// `WorstErrorRatio` allows is taken off. A share outside [0, 1] counts as 0.
+double SumOfSquaredShares(const double* got, const double* expected, const double* bounds,
+                          const double* chances, int64_t count, double relative, double absolute);
+
 }  // namespace assay::simd
 
 #endif  // ASSAY_TENSOR_SIMD_COMPARE_H_

@@ -1,7 +1,10 @@
 """The same checks as people write them today, in a warm PyTorch process."""
 
+import time
+
 import numpy as np
 import torch
+from torch.nn import functional
 
 
 def check(operator, *inputs):
@@ -29,3 +32,23 @@ def softmax(shape):
 
 def add(count):
     check(torch.add, torch.randn(count), torch.randn(count))
+
+
+def judging_seconds(operator, shapes):
+    """The time of a check, less that of the call under test."""
+    start = time.perf_counter()
+    inputs = [torch.randn(shape) for shape in shapes]
+    called = time.perf_counter()
+    got = operator(*inputs)
+    start += time.perf_counter() - called
+    expected = operator(*(x.double() for x in inputs)).float()
+    torch.testing.assert_close(got, expected, rtol=1e-3, atol=1e-3)
+    return time.perf_counter() - start
+
+
+OPERATORS = {
+    "matmul": torch.matmul,
+    "attention": lambda *qkv: functional.scaled_dot_product_attention(*qkv, is_causal=True),
+    "layer_norm": lambda x, weight, bias: functional.layer_norm(x, weight.shape, weight, bias),
+    "gelu": functional.gelu,
+}

@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,13 @@ WORKLOADS = {
     "softmax": softmax(4096, 4096),
     "add-tenth": add(2**26 // 10),
     "add": add(2**26),
+}
+# On a GPU host the kernel takes no time, so these leave it out on both sides.
+JUDGED = {
+    "matmul": {"a": [2048, 2048], "b": [2048, 2048]},
+    "attention": dict.fromkeys("qkv", [1, 8, 2048, 128]),
+    "layer_norm": {"x": [4096, 8192], "weight": [8192], "bias": [8192]},
+    "gelu": {"x": [2**25]},
 }
 TINY = {"op": "relu", "inputs": {"x": [1, -2]}}
 
@@ -139,6 +147,23 @@ def measure(name, workload, rounds):
         show(name, ours, theirs, f"{beyond}; one copy {copy * 1e3:.1f}; peak {peak / 1e6:.0f} MB")
 
 
+def measure_judging(op, rounds):
+    shapes = JUDGED[op]
+    flags = ["--op", op, "--device", "cpu", "--mode", "eager", "--layouts", "contiguous"]
+    flags += [f"--shape={shape}" for shape in shapes.values()]
+    flags += ["--attr", "causal=true"] if op == "attention" else []
+    times = []
+    with tempfile.TemporaryDirectory() as folder, Daemon(folder) as daemon:
+        for _ in range(rounds + 1):
+            run = run_assay("run", *flags, "--seed", "random", server=daemon.address, report=True)
+            [timings] = [result["timings"] for result in run.with_verdict("passed")]
+            ours = timings["stage_seconds"] + timings["judge_seconds"]
+            theirs = peer.judging_seconds(peer.OPERATORS[op], shapes.values())
+            times.append((ours, theirs, timings["kernel_seconds"]))
+    ours, theirs, kernel = map(statistics.median, zip(*times[1:], strict=True))
+    show(op, ours, theirs, f"without the built-in kernel's {kernel * 1e3:.0f}")
+
+
 def import_torch():
     subprocess.run([sys.executable, "-c", "import torch"], check=True)
 
@@ -161,7 +186,8 @@ def measure_crash(rounds):
 
 
 def main():
-    others = {"cold-start": measure_cold_start, "crash": measure_crash}
+    others = {op: partial(measure_judging, op) for op in JUDGED}
+    others |= {"cold-start": measure_cold_start, "crash": measure_crash}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, *others]))
     parser.add_argument("--rounds", type=int, default=9)

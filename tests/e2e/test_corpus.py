@@ -25,6 +25,8 @@ def test_verdict(assay, row):
     flags = ["--layouts", "all", "--timeout", "10s", "--fail-fast"]
     if row["define"] != "-":
         flags += ["-D", row["define"]]
+    if row["flags"] != "-":
+        flags += row["flags"].split()
     outcome = assay("run", "--op", row["op"], "--kernel", CORPUS / row["file"], *flags, report=True)
     assert outcome.status == {"pass": 0, "fail": 1}[row["expect"]], outcome.stdout + outcome.stderr
     assert outcome.failed_checks == {row["check"]} - {"-"}

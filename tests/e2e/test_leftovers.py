@@ -14,6 +14,8 @@ LIBRARY = r"""
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 static AssayStatus Relu(const AssayCall* call) {
@@ -38,10 +40,15 @@ ENTRY(keeps_a_table, if (!table) table = Touch(400))
 ENTRY(needs_memory, void* memory = Touch(200); usleep(80000); free(memory))
 ENTRY(needs_too_much, void* memory = Touch(600); usleep(80000); free(memory))
 ENTRY(ignores_sigchld, signal(SIGCHLD, SIG_IGN))
+ENTRY(reaps_children, struct sigaction action = {.sa_flags = SA_NOCLDWAIT};
+      sigaction(SIGCHLD, &action, NULL))
 ENTRY(calls_system, if (system("true") != 0) return ASSAY_FAILED)
 ENTRY(spins, if (!thread) pthread_create(&thread, NULL, Spin, NULL))
 ENTRY(forks, if (fork() == 0) pause())
 ENTRY(sets_alarm, alarm(100))
+ENTRY(sets_cpu_timer, setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {100}}, NULL))
+ENTRY(makes_timer, timer_t timer; timer_create(CLOCK_MONOTONIC, NULL, &timer))
+ENTRY(limits_files, setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}))
 ENTRY(moves, if (chdir("/usr") != 0) return ASSAY_FAILED)
 ENTRY(masks, umask(0777))
 ENTRY(sets_variable, setenv("OMP_NUM_THREADS", "7", 1))
@@ -83,6 +90,10 @@ def warnings_of(outcome):
         ("spins", "left a thread spinning"),
         ("forks", "left a process running"),
         ("sets_alarm", "left an alarm set"),
+        ("sets_cpu_timer", "left an alarm set"),
+        ("makes_timer", "left a timer"),
+        ("reaps_children", "changed how signals are handled"),
+        ("limits_files", "changed a resource limit"),
         ("moves", "changed the working folder"),
         ("masks", "changed the umask"),
         ("sets_variable", "changed the environment"),

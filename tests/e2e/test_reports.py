@@ -13,6 +13,7 @@ import pytest
 import safetensors
 from client_kernels import MIXED, PASSING, RELU
 from harness import ASSAY, client_environment, run_assay
+from user_kernels import relu
 
 NOISE = "</script><script>document.title='ran'</script><b>&amp; ]]> \\x1b[2J \\xff\\x01"
 
@@ -194,6 +195,14 @@ def test_html_filters_and_draws_a_histogram(reported):
     page = rendered(reported[0], "#filter=draws")
     assert re.findall(r'<button class="(\w+)"', page) == ["passed"]
     assert '<svg class="histogram"' in page and '<svg class="heat"' not in page
+
+
+def test_html_is_not_green_for_a_sweep_that_was_mostly_refused(assay, tmp_path):
+    (tmp_path / "k.c").write_text(relu("if (call->inputs[0].ndim > 0) return ASSAY_UNSUPPORTED;"))
+    assay("run", "--op", "relu", "--kernel", "k.c", "--dtype", "float32", "--html", "page.html")
+    page = rendered(tmp_path, "")
+    assert re.findall(r'<button class="(\w+)"', page) == ["warning"]
+    assert "most of this test never ran" in page
 
 
 REPORT_FLAGS = ["--json", "--junit", "--html", "--metrics-file"]

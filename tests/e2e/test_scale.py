@@ -4,17 +4,19 @@ import json
 import os
 import subprocess
 
+import pytest
 from api import Api, Code, refused, small_test, spec_of
 from gtest_programs import compiled
 from harness import ASSAY, ROOT, Daemon, client_environment, run_assay
 from user_kernels import relu
 
 
-def test_a_large_program_takes_no_more_processes_than_a_middling_one(assay):
+@pytest.mark.parametrize("scatter", [0, 1])
+def test_a_large_program_takes_no_more_processes_than_a_middling_one(assay, scatter):
     program = compiled("many", ROOT / "tests/e2e/programs/many.cc")
     processes = {}
     for tests in (2_000, 20_000):
-        flags = ["--device", "cpu", "--env", f"TESTS={tests}"]
+        flags = ["--device", "cpu", "--env", f"TESTS={tests}", "--env", f"SCATTER={scatter}"]
         outcome = assay("run", "--gtest", program, *flags, report=True)
         assert outcome.status == 0 and len(outcome.with_verdict("passed")) == tests
         processes[tests] = sum("first" in result["output"] for result in outcome.results)

@@ -103,6 +103,20 @@ def test_a_reference_past_the_limit_is_refused(host):
         host.ann.submit(spec_of(slow_reference("huge", 4 * KEYS)))
 
 
+def test_a_reference_that_the_options_leave_out_is_not_refused(host):
+    spec = spec_of(slow_reference("huge", 4 * KEYS), small_test("small"))
+    spec["options"]["filters"] = ["suite/small/*"]
+    assert passes(host.ann, spec)
+
+
+def test_a_benchmark_with_a_long_reference_lets_others_by(host):
+    spec = spec_of(slow_reference("timed"))
+    spec["options"]["bench"] = {}
+    job_id = host.ann.submit(spec).id
+    eventually(lambda: host.ann.job(job_id).long_cases)
+    assert passes(host.bob, spec_of())
+
+
 def test_a_hanging_sweep_leaves_room_for_other_jobs(host):
     spec = host.ann.endless_spec()
     spec["options"]["repeat"] = 8

@@ -17,7 +17,7 @@ std::vector<Floats> InputsOf(const Example& example, double flush_below) {
 std::string FirstFailure(const Algorithm& algorithm, DType dtype,
                          const std::function<void(Example&)>& adjust) {
   const Operator& op = *FindOperator(algorithm.op);
-  const std::vector<Variant> variants = Sweep(op, dtype, {}, false).value();
+  const std::vector<Variant> variants = CheapSweep(op, dtype);
   for (const Variant& variant : variants) {
     Example example = FromVariant(op, dtype, variant).value();
     if (adjust) adjust(example);

@@ -23,21 +23,6 @@ std::vector<std::string> OperatorNames() {
 INSTANTIATE_TEST_SUITE_P(, EveryOperator, testing::ValuesIn(OperatorNames()),
                          [](const auto& test) { return test.param; });
 
-int64_t LargestTensor(const Call& call) {
-  int64_t elements = 0;
-  for (const TensorType& type : call.inputs) elements = std::max(elements, type.elements());
-  for (const TensorType& type : call.outputs) elements = std::max(elements, type.elements());
-  return elements;
-}
-
-Call ResolvedCall(const Operator& op, DType dtype, const Variant& variant) {
-  Call call{dtype, variant.attrs};
-  for (const Variant::Tensor& input : variant.inputs) call.inputs.push_back(input.type);
-  EXPECT_OK(Resolve(op, call)) << variant.name;
-  return call;
-}
-
-// Such a variant has only its size to show, and would outweigh all the others in any sum.
 bool OutgrowsAGrid(const Variant& variant) {
   return !variant.inputs.empty() && variant.inputs[0].type.elements() == kPastCappedGrid;
 }
@@ -45,7 +30,7 @@ bool OutgrowsAGrid(const Variant& variant) {
 TEST(ElementwiseOperators, OutgrowACappedGridInEachGpuFloat) {
   for (const char* name : {"relu", "gelu", "silu_grad", "add", "cast"}) {
     for (const DType dtype : {DType::kFloat16, DType::kBFloat16, DType::kFloat32}) {
-      const auto variants = Sweep(*FindOperator(name), dtype, {}, false).value();
+      const auto variants = Sweep(*FindOperator(name), dtype).value();
       EXPECT_TRUE(std::ranges::any_of(variants, OutgrowsAGrid)) << name << " " << Name(dtype);
     }
   }
@@ -61,22 +46,20 @@ TEST_P(EveryOperator, IsComplete) {
 TEST_P(EveryOperator, SweepsDistinctValidCallsWithinTheBudget) {
   const std::regex word("[A-Za-z0-9_=,.+-]+");
   for (const DType dtype : op().dtypes) {
-    ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(op(), dtype, {}, false));
+    ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(op(), dtype));
     std::set<std::string> names;
     std::set<int64_t> sizes;
-    int64_t elements = 0;
     for (const Variant& variant : variants) {
       EXPECT_TRUE(names.insert(variant.name).second) << variant.name;
       EXPECT_TRUE(std::regex_match(variant.name, word)) << variant.name;
       const Call call = ResolvedCall(op(), dtype, variant);
       EXPECT_EQ(call.attrs.size(), op().attrs.size()) << variant.name;
-      EXPECT_TRUE(!op().flops || op().flops(call) >= 0) << variant.name;
+      EXPECT_LE(op().flops ? op().flops(call) : 0, 4.5e9) << variant.name;
       sizes.insert(LargestTensor(call));
-      if (!OutgrowsAGrid(variant)) elements += LargestTensor(call);
     }
     EXPECT_LE(*sizes.begin(), 1) << Name(dtype);
     EXPECT_GT(*sizes.rbegin(), 65'536) << Name(dtype);
-    EXPECT_LT(elements, 1'500'000) << Name(dtype);
+    EXPECT_LT(*sizes.rbegin(), 4'500'000) << Name(dtype);
     EXPECT_LE(std::ranges::count_if(variants, OutgrowsAGrid), 2) << Name(dtype);
   }
 }
@@ -107,10 +90,8 @@ struct Tally {
 
 TEST_P(EveryOperator, GivesEachElementOnceAndRejectsZeros) {
   for (const DType dtype : op().dtypes) {
-    ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(op(), dtype, {}, false));
     Tally tally;
-    for (const Variant& variant : variants) {
-      if (OutgrowsAGrid(variant)) continue;
+    for (const Variant& variant : CheapSweep(op(), dtype)) {
       SCOPED_TRACE(fmt::format("{} {}", Name(dtype), variant.name));
       ASSERT_OK_AND_ASSIGN(const Example example, FromVariant(op(), dtype, variant));
       if (op().law) continue;
@@ -137,10 +118,12 @@ TEST_P(EveryOperator, KeepsGivenAttributes) {
   for (const AttrSpec& spec : op().attrs) {
     const auto given = choices.find(spec.name);
     if (given == choices.end()) continue;
-    ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(op(), DType::kFloat32, {*given}, false));
+    ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(op(), DType::kFloat32, {.given = {*given}}));
     EXPECT_GT(variants.size(), 10) << spec.name;
     for (const Variant& variant : variants) {
       EXPECT_EQ(variant.attrs.at(given->first), given->second);
+    }
+    for (const Variant& variant : CheapSweep(op(), DType::kFloat32, {*given})) {
       EXPECT_OK(FromVariant(op(), DType::kFloat32, variant)) << variant.name;
     }
   }

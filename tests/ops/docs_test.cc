@@ -64,14 +64,22 @@ std::string DTypesText(const Operator& op) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+std::string DimsText(const Operator& op) {
+  std::vector<std::string> dims;
+  dims.reserve(op.dims.size());
+  for (const DimSpec& dim : op.dims) dims.push_back(fmt::format("`{}` {}", dim.name, dim.meaning));
+  return fmt::format("{}", fmt::join(dims, ", "));
+}
+
 std::string GeneratedPart() {
   std::string list =
-      "\n## The list\n\n| Operator | Inputs → outputs | Attributes | Types | Meaning |\n"
-      "| --- | --- | --- | --- | --- |\n";
+      "\n## The list\n\n| Operator | Inputs → outputs | Attributes | Types | Dimensions | Meaning "
+      "|\n"
+      "| --- | --- | --- | --- | --- | --- |\n";
   std::vector<std::pair<std::string, std::string>> bounds;
   for (const Operator& op : AllOperators()) {
-    list += fmt::format("| `{}` | {} | {} | {} | {} |\n", op.name, SignatureText(op), AttrsText(op),
-                        DTypesText(op), Cell(op.summary));
+    list += fmt::format("| `{}` | {} | {} | {} | {} | {} |\n", op.name, SignatureText(op),
+                        AttrsText(op), DTypesText(op), DimsText(op), Cell(op.summary));
     const auto same = std::ranges::find(bounds, op.bound, &decltype(bounds)::value_type::second);
     if (same == bounds.end()) {
       bounds.emplace_back(op.name, op.bound);

@@ -1,5 +1,7 @@
 #include "tests/ops/evaluate.h"
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 #include <cstring>
 #include <mutex>
@@ -24,12 +26,10 @@ class Recorder : public Expectation {
     const DType dtype = outputs_[output].dtype;
     Reals values(run.count * Parts(dtype));
     ToReals(dtype, elements, run.count, values.data());
-    Keep(output, run, values.data(), nullptr);
+    Keep(output, run, {values.data(), nullptr});
   }
 
-  void Near(int output, Run run, const double* values, const double* bounds) override {
-    Keep(output, run, values, bounds);
-  }
+  void Near(int output, Run run, Bounded expected) override { Keep(output, run, expected); }
 
   std::vector<Expected> Finish() {
     for (size_t i = 0; i < outputs_.size(); ++i) {
@@ -39,7 +39,8 @@ class Recorder : public Expectation {
   }
 
  private:
-  void Keep(int output, Run run, const double* values, const double* bounds) {
+  void Keep(int output, Run run, Bounded given) {
+    const auto [values, bounds, chances, poles] = given;
     const std::scoped_lock lock(mutex_);
     Expected& expected = outputs_[output];
     const int64_t parts = Parts(expected.dtype);
@@ -49,6 +50,7 @@ class Recorder : public Expectation {
       ++times_[output].at(at);
       for (int64_t p = 0; p < parts; ++p) expected.values[at * parts + p] = values[i * parts + p];
       if (bounds != nullptr) expected.bounds[at] = bounds[i];
+      if (given.HasPole(i)) expected.poles.insert(at);
     }
   }
 
@@ -72,6 +74,35 @@ bool SameNumbers(const Reals& a, const Reals& b) {
 }
 
 }  // namespace
+
+Call ResolvedCall(const Operator& op, DType dtype, const Variant& variant) {
+  Call call{dtype, variant.attrs};
+  for (const Variant::Tensor& input : variant.inputs) call.inputs.push_back(input.type);
+  EXPECT_TRUE(Resolve(op, call).ok()) << variant.name;
+  return call;
+}
+
+int64_t LargestTensor(const Call& call) {
+  int64_t elements = 0;
+  for (const TensorType& type : call.inputs) elements = std::max(elements, type.elements());
+  for (const TensorType& type : call.outputs) elements = std::max(elements, type.elements());
+  return elements;
+}
+
+std::vector<Variant> CheapSweep(const Operator& op, DType dtype, const Attrs& given) {
+  const size_t written = op.sweep(dtype, given).size();
+  std::vector<Variant> cheap;
+  size_t seen = 0;
+  std::vector<Variant> all = Sweep(op, dtype, {.given = given}).value();
+  for (Variant& variant : all) {
+    const Call call = ResolvedCall(op, dtype, variant);
+    const bool is_small = LargestTensor(call) <= 8192 && (!op.flops || op.flops(call) < 0x1p21);
+    if (is_small || (seen < written && LargestTensor(call) < 1 << 19))
+      cheap.push_back(std::move(variant));
+    ++seen;
+  }
+  return cheap;
+}
 
 Input HeldInput(const Literal& literal) {
   const DType dtype = literal.type.dtype;
@@ -148,6 +179,7 @@ int64_t Expected::CountMismatches(const Reals& got) const {
   for (int64_t i = 0; i < count; ++i) {
     const bool passes = std::isinf(bounds[i]) || (results[i] >= low[i] && results[i] <= high[i]) ||
                         (std::isnan(results[i]) && std::isnan(values[i])) ||
+                        (!std::isfinite(results[i]) && poles.contains(i)) ||
                         (results[i] == 0 && std::abs(values[i]) - bounds[i] < flushable);
     mismatches += passes ? 0 : 1;
   }

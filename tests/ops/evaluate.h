@@ -3,9 +3,11 @@
 #define ASSAY_TESTS_OPS_EVALUATE_H_
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "server/ops/registry.h"
+#include "server/ops/sweep/sweep.h"
 
 namespace assay::ops {
 
@@ -30,6 +32,12 @@ absl::StatusOr<Example> FromLiterals(std::string_view op, const std::vector<Lite
 absl::StatusOr<Example> FromVariant(const Operator& op, DType dtype, const Variant& variant,
                                     uint64_t seed = 0);
 
+Call ResolvedCall(const Operator& op, DType dtype, const Variant& variant);
+int64_t LargestTensor(const Call& call);
+
+// The part of a sweep that a test can afford to compute with plain loops.
+std::vector<Variant> CheapSweep(const Operator& op, DType dtype, const Attrs& given = {});
+
 Input HeldInput(const Literal& literal);
 Reals ValuesOf(const Input& input);
 // The same example with inputs that are produced again on every read.
@@ -41,6 +49,7 @@ struct Expected {
   Reals bounds = {};  // 0 throughout for an exact output.
   bool exact = false;
   bool each_given_once = true;
+  std::set<int64_t> poles = {};
 
   // Bit for bit.
   bool operator==(const Expected& other) const;

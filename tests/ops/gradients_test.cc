@@ -55,7 +55,7 @@ TEST(Gradients, MatchCentralDifferences) {
   for (const Operator& forward : AllOperators()) {
     if (forward.gradient.empty() || forward.law) continue;
     const Operator& backward = *FindOperator(forward.gradient);
-    ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(backward, DType::kFloat64, {}, false));
+    const std::vector<Variant> variants = CheapSweep(backward, DType::kFloat64);
     int checked = 0;
     for (const Variant& variant : variants) {
       if (!IsSmallAndSmooth(variant)) continue;

@@ -37,7 +37,7 @@ TEST(Refusals, Types) {
   ExpectRefusal("gather", {Singles({2}), Singles({1})}, {}, "index is float32", kTypeError);
   ExpectRefusal("normal", {Singles({}), Longs({})}, {}, "std is int64", kTypeError);
   ExpectRefusal("cast", {Singles({})}, {{"to", "complex64"}}, "to is complex64", kTypeError);
-  EXPECT_THAT(Sweep(*FindOperator("div"), DType::kInt8, {}, false), IsError(kTypeError, "int8"));
+  EXPECT_THAT(Sweep(*FindOperator("div"), DType::kInt8), IsError(kTypeError, "int8"));
 }
 
 TEST(Refusals, RanksAndAxes) {
@@ -51,7 +51,7 @@ TEST(Refusals, RanksAndAxes) {
   ExpectRefusal("transpose", {Singles({2, 3})}, {{"perm", Ints{0}}}, "perm is [0]");
   ExpectRefusal("max", {Singles({2, 0})}, {}, "empty axis 1");
   ExpectRefusal("argmax", {Singles({0, 0})}, {}, "empty axis 1");
-  EXPECT_THAT(Sweep(*FindOperator("cumsum"), DType::kInt32, {{"axis", int64_t{8}}}, false),
+  EXPECT_THAT(Sweep(*FindOperator("cumsum"), DType::kInt32, {.given = {{"axis", int64_t{8}}}}),
               IsError(kValueError, "axis 8"));
 }
 

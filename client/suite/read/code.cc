@@ -61,14 +61,22 @@ absl::Status ReadKernelCode(const Node& node, const std::string& device, SuiteCo
   KernelSpec spec = {.flags = {}, .device = device};
   ASSAY_RETURN_IF_ERROR(ReadKernelSpec(node, spec));
   const auto& [files, defines, include_dirs, libraries, flags, entry] = spec.flags;
+  // Finding the headers is slow, and only a define that names one has a part in it.
+  std::vector<std::string> naming_headers;
+  std::ranges::copy_if(defines, std::back_inserter(naming_headers), [](const std::string& define) {
+    return define.find_first_of("\"<") != std::string::npos;
+  });
   const std::string description = fmt::format(
-      "{}", std::tie(spec.device, spec.prebuilt, files, defines, include_dirs, libraries, flags));
+      "{} {}", defines.empty(),
+      std::tie(spec.device, spec.prebuilt, files, naming_headers, include_dirs, libraries, flags));
   if (!context.kernels.contains(description)) {
     absl::StatusOr<v1::KernelCode> made = MakeKernelCode(context.folder, spec, context.files);
     if (!made.ok()) return node.Blame(made.status());
     context.kernels[description] = *std::move(made);
   }
   code = context.kernels[description];
+  code.clear_defines();
+  for (const std::string& define : defines) code.add_defines(Printable(define));
   code.set_entry(Printable(entry));
   return absl::OkStatus();
 }

@@ -32,16 +32,6 @@ absl::StatusOr<double> ReadBound(const Node& node) {
   return bound;
 }
 
-absl::StatusOr<v1::Tolerance::Compute> ParseCompute(std::string_view word) {
-  const v1::DType dtype = ParseDType(word).value_or(v1::DTYPE_UNSPECIFIED);
-  if (dtype == v1::DTYPE_FLOAT16) return v1::Tolerance::COMPUTE_FLOAT16;
-  if (dtype == v1::DTYPE_BFLOAT16) return v1::Tolerance::COMPUTE_BFLOAT16;
-  const std::string folded = absl::AsciiStrToLower(std::string(word));
-  if (folded == "tf32" || folded == "tfloat32") return v1::Tolerance::COMPUTE_TF32;
-  return UnknownWord("precision", word,
-                     std::array<std::string_view, 3>{"tf32", "float16", "bfloat16"});
-}
-
 // A selector can also pick the case that compares the devices.
 absl::StatusOr<std::string> ParseCaseDevice(std::string_view word) {
   if (word == BothDevices()) return std::string(word);

@@ -126,6 +126,8 @@ constexpr auto kKernelKeys = std::to_array<TestKey<v1::KernelTest>>({
     {"outputs", [](auto& value, auto&, auto& test) { return ReadOutputs(value, test); }},
     {"expect", ReadExpect},
     {"tolerance", [](auto& value, auto&, auto& test) { return ReadTestTolerance(value, test); }},
+    {"in_place",
+     [](auto& value, auto&, auto& test) { return ReadText(value, *test.mutable_in_place()); }},
     {"grad", [](auto& value, auto&,
                 auto& test) { return Set(ReadBoolean(value), test, &v1::KernelTest::set_grad); }},
     {"consistent",

@@ -14,6 +14,7 @@ class RenumberingSink final : public ResultSink {
     result.set_index(first_case_ + result.index());
     sink_.Emit(std::move(result));
   }
+  void SetMeasuring(bool measuring) override { sink_.SetMeasuring(measuring); }
   bool ShouldYield() override { return sink_.ShouldYield(); }
   std::optional<int> gpu() const override { return sink_.gpu(); }
 

@@ -7,6 +7,7 @@
 
 #include "base/no_room.h"
 #include "base/sha256.h"
+#include "base/stoppable.h"
 #include "base/text.h"
 #include "server/daemon/jobs/job_manager.h"
 #include "server/daemon/jobs/size_caps.h"
@@ -96,7 +97,9 @@ absl::StatusOr<v1::Job> JobManager::Submit(const Caller& caller, v1::JobSpec spe
   const v1::Job job = NewJob(caller.owner, spec, parts_.executor.DescribeHost().environment());
   const auto run = std::make_shared<JobRun>(Services(), job,
                                             std::make_unique<JobFiles>(parts_.files, caller.owner));
-  ASSAY_RETURN_IF_ERROR(run->Plan(std::move(spec)));
+  const absl::Status planned =
+      RunStoppably(closing_.get_token(), [&] { return run->Plan(std::move(spec)); });
+  ASSAY_RETURN_IF_ERROR(absl::IsCancelled(planned) ? DrainingError() : planned);
   submission.files = run->FileDigests();
   ASSAY_RETURN_IF_ERROR(Admit(run));
   if (absl::Status stored = parts_.store.Insert(job, submission); !stored.ok()) {
@@ -120,8 +123,12 @@ absl::Status JobManager::ListCases(const Caller& caller, const v1::JobSpec& spec
   if (draining_) return DrainingError();
   ASSAY_RETURN_IF_ERROR(CheckSize(spec));
   const auto listing = std::make_shared<Listing>(parts_.files, caller.owner, spec);
-  ASSAY_ASSIGN_OR_RETURN(listing->workload,
-                         parts_.executor.Plan(caller.owner, listing->spec, listing->files));
+  const absl::Status planned = RunStoppably(closing_.get_token(), [&] {
+    ASSAY_ASSIGN_OR_RETURN(listing->workload,
+                           parts_.executor.Plan(caller.owner, listing->spec, listing->files));
+    return absl::OkStatus();
+  });
+  ASSAY_RETURN_IF_ERROR(absl::IsCancelled(planned) ? DrainingError() : planned);
 
   const std::future<void> done = listing->done.get_future();
   const auto task = listers_.Post(caller.owner, [listing] {

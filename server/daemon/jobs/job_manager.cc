@@ -27,9 +27,8 @@ absl::Status JobManager::Recover(bool resume) {
   ASSAY_ASSIGN_OR_RETURN(std::vector<UnfinishedJob> unfinished, parts_.store.Unfinished());
   for (auto& [job, cancelled, digests] : unfinished) {
     auto files = std::make_unique<JobFiles>(parts_.files, job.owner());
-    // Looking the files up keeps them from expiring. A missing one is reported when the job is
-    // prepared.
-    for (const std::string& digest : digests) files->Path(digest).IgnoreError();
+    // They are verified when the job is prepared, which a shutdown can stop.
+    for (const std::string& digest : digests) files->Keep(digest);
     const auto run = std::make_shared<JobRun>(Services(), job, std::move(files));
     {
       const std::lock_guard lock(mutex_);

@@ -27,6 +27,7 @@ class Turn final : public ResultSink {
     yielded_ = yielded_ || workers_.KeepsOthersWaiting(&job_, gpus_);
     return yielded_;
   }
+  void SetMeasuring(bool measuring) override { job_.SetMeasuring(measuring); }
   std::optional<int> gpu() const override { return gpu_; }
 
   bool yielded() const { return yielded_; }

@@ -60,6 +60,11 @@ class JobRun final : public Task, public ResultSink, public std::enable_shared_f
 
   std::optional<Batch> NextBatch() override;
   bool RunBatch(const Batch& batch, std::optional<int> gpu) override;
+  bool NeedsQuiet() const override { return Clock::now() < quiet_until_.load(); }
+  // The short pauses between a benchmark's cases count as measuring.
+  void SetMeasuring(bool measuring) {
+    quiet_until_ = measuring ? Clock::time_point::max() : DeadlineIn(Scheduler::kStall);
+  }
   void Finish() override;
 
   bool Wants(int64_t case_index) const override;
@@ -92,6 +97,7 @@ class JobRun final : public Task, public ResultSink, public std::enable_shared_f
 
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> stop_when_closing_;
+  std::atomic<Clock::time_point> quiet_until_ = Clock::time_point();
   // Why the cases that are left will be skipped.
   std::atomic<v1::SkipCause> halt_cause_ = v1::SKIP_CAUSE_UNSPECIFIED;
 

@@ -28,7 +28,8 @@ void FairQueue::Add(const std::string& owner, std::shared_ptr<Task> task, Batch 
 std::optional<FairQueue::Grant> FairQueue::Take(GpuSet in_service, Clock::time_point now,
                                                 Worker worker) {
   in_service_ = in_service;
-  if (exclusive_running_) return std::nullopt;
+  if (exclusive_ != nullptr && (worker == Worker::kRegular || exclusive_->NeedsQuiet()))
+    return std::nullopt;
   FindCandidates(worker);
   int64_t host_free = host_budget_ - host_used_;
   // With the first in line counted as running, once it is known not to fit.
@@ -124,7 +125,8 @@ void FairQueue::FindCandidates(Worker worker) {
   for (const auto& [task, place] : places_) {
     if (!place.entry->next) continue;
     if (worker == Worker::kRegular ||
-        (place.entry->claim.running == 0 && place.owner->second.MayTakeSpare())) {
+        (place.entry->claim.running == 0 && !place.entry->next->exclusive &&
+         place.owner->second.MayTakeSpare())) {
       candidates_.push_back(place);
     }
   }
@@ -156,7 +158,7 @@ void FairQueue::Account(const Place& place, const Grant& grant, int sign) {
   if (!batch.gpu.empty()) place.entry->running_on_gpu += sign;
   host_used_ += sign * batch.host_bytes;
   gpus_.Account(batch.gpu, grant.gpu, sign);
-  exclusive_running_ = batch.exclusive && sign > 0;
+  if (batch.exclusive) exclusive_ = sign > 0 ? grant.task : nullptr;
 }
 
 std::shared_ptr<Task> FairQueue::RemoveIfOver(Place place) {

@@ -31,7 +31,8 @@ namespace assay::daemon {
 //
 // Batches that never end would still hold every worker, so there are spare ones. An owner may have
 // one of those, for a task with nothing running, if they have nothing else running or one of their
-// other tasks holds several workers.
+// other tasks holds several workers. A spare one also passes a batch that waits to have the host to
+// itself, and runs beside one that has it but is not measuring.
 class FairQueue {
  public:
   static constexpr Seconds kGpuTurn{10};
@@ -114,7 +115,8 @@ class FairQueue {
   // As of the last `Take`.
   GpuSet in_service_;
   int running_ = 0;
-  bool exclusive_running_ = false;
+  // The task whose running batch has the host to itself.
+  const Task* exclusive_ = nullptr;
   int64_t tick_ = 0;
   std::map<std::string, Owner> owners_;
   std::unordered_map<const Task*, Place> places_;

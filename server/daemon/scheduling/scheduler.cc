@@ -29,9 +29,7 @@ class SingleCall final : public Task {
 }  // namespace
 
 Scheduler::Scheduler(Threads threads, const Budget& budget, std::function<GpuSet()> gpus_in_service)
-    : queue_(budget),
-      gpus_in_service_(std::move(gpus_in_service)),
-      idle_regulars_(threads.regular) {
+    : queue_(budget), gpus_in_service_(std::move(gpus_in_service)) {
   for (int i = 0; i < threads.regular; ++i) threads_.emplace_back([this] { Work(); });
   for (int i = 0; i < threads.spare; ++i) threads_.emplace_back([this] { StandIn(); });
 }
@@ -89,10 +87,10 @@ void Scheduler::Work() {
       changed_.wait(lock);
       continue;
     }
-    --idle_regulars_;
+    ++busy_regulars_;
     last_regular_start_ = grant->started;
     Run(*grant, lock);
-    ++idle_regulars_;
+    --busy_regulars_;
   }
 }
 
@@ -101,7 +99,7 @@ void Scheduler::StandIn() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     const Clock::time_point now = Clock::now();
-    const bool stalled = idle_regulars_ == 0 && now - last_regular_start_ >= kStall;
+    const bool stalled = busy_regulars_ > 0 && now - last_regular_start_ >= kStall;
     const std::optional<FairQueue::Grant> grant =
         stalled ? queue_.Take(gpus_in_service_(), now, FairQueue::Worker::kSpare) : std::nullopt;
     if (grant) {

@@ -20,7 +20,7 @@ class Scheduler {
  public:
   struct Threads {
     int regular;
-    // These work only while every regular one has been in its batch for `kStall`.
+    // These work only once the regular ones have started no batch for `kStall`.
     int spare = 0;
   };
   static constexpr Seconds kStall{0.25};
@@ -57,7 +57,7 @@ class Scheduler {
   FairQueue queue_;
   const std::function<GpuSet()> gpus_in_service_;
   bool stopping_ = false;
-  int idle_regulars_;
+  int busy_regulars_ = 0;
 
   Clock::time_point last_regular_start_;
   std::vector<std::jthread> threads_;

@@ -30,6 +30,10 @@ class Task {
   // `gpu` is the one that was chosen for a batch that needs any. False if the batch gave way before
   // its end, and needs another turn.
   virtual bool RunBatch(const Batch& batch, std::optional<int> gpu) = 0;
+  // For a task whose batch has the host to itself: whether it is measuring now. Called under the
+  // scheduler's lock.
+  virtual bool NeedsQuiet() const { return true; }
+
   // Called once, when no batch is running and none will: all have run, or it was withdrawn.
   virtual void Finish() = 0;
 };

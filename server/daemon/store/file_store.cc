@@ -208,6 +208,13 @@ absl::StatusOr<std::string> FileStore::Pin(std::string_view owner, std::string_v
   return (shelf.path / digest).string();
 }
 
+bool FileStore::PinUnseen(std::string_view owner, std::string_view digest) {
+  const std::lock_guard lock(mutex_);
+  Entry* const entry = Use(ShelfOf(owner), digest);
+  if (entry != nullptr) ++entry->pins;
+  return entry != nullptr;
+}
+
 void FileStore::Unpin(std::string_view owner, std::string_view digest) {
   const std::lock_guard lock(mutex_);
   Shelf& shelf = ShelfOf(owner);

@@ -51,6 +51,8 @@ class FileStore {
 
   // Gives the file's path, and keeps it from expiring until it is unpinned as often.
   absl::StatusOr<std::string> Pin(std::string_view owner, std::string_view digest);
+  // The same without verifying it. False if there is no such file.
+  bool PinUnseen(std::string_view owner, std::string_view digest);
   void Unpin(std::string_view owner, std::string_view digest);
 
   // Removes files, least recently used first, and says how many.

@@ -4,6 +4,12 @@ namespace assay::daemon {
 
 JobFiles::~JobFiles() {
   for (const auto& [digest, path] : paths_) store_.Unpin(owner_, digest);
+  for (const std::string& digest : kept_) store_.Unpin(owner_, digest);
+}
+
+void JobFiles::Keep(const std::string& digest) {
+  const std::lock_guard lock(mutex_);
+  if (store_.PinUnseen(owner_, digest)) kept_.push_back(digest);
 }
 
 absl::StatusOr<std::string> JobFiles::Path(std::string_view digest) {

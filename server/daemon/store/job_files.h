@@ -21,6 +21,9 @@ class JobFiles final : public Files {
   absl::StatusOr<std::string> Path(std::string_view digest) override;
   absl::StatusOr<std::string> Store(absl::FunctionRef<std::string_view()> next) override;
 
+  // Keeps a file from expiring, without the time that it takes to verify it.
+  void Keep(const std::string& digest);
+
   std::vector<std::string> Digests() const;
 
  private:
@@ -28,6 +31,7 @@ class JobFiles final : public Files {
   const std::string owner_;
   mutable std::mutex mutex_;
   std::map<std::string, std::string, std::less<>> paths_;
+  std::vector<std::string> kept_;
 };
 
 }  // namespace assay::daemon

@@ -43,12 +43,14 @@ void Checks::Add(CheckId id, v1::Check check) {
     check.set_message(Printable(check.message()));
   }
   const auto known = std::ranges::find(checks_, Name(id), &v1::Check::name);
-  if (known == checks_.end()) {
-    checks_.Add(std::move(check));
-  } else if (known->passed() &&
-             (!check.passed() || check.worst_error_ratio() >= known->worst_error_ratio())) {
+  if (known == checks_.end()) return checks_.Add(std::move(check));
+
+  const int64_t unjudged = std::max(known->unjudged_elements(), check.unjudged_elements());
+  if (known->passed() &&
+      (!check.passed() || check.worst_error_ratio() >= known->worst_error_ratio())) {
     *known = std::move(check);
   }
+  known->set_unjudged_elements(unjudged);
 }
 
 void Checks::Retract(CheckId id) {

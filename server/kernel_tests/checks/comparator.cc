@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "server/kernel_tests/checks/check.h"
+#include "server/ops/error/total.h"
 #include "tensor/convert.h"
 #include "tensor/simd/compare.h"
 
@@ -43,6 +44,13 @@ Comparator::Output::Output(ops::Input tensor, const v1::Tolerance& tolerance)
       ignored(tolerance.preset() == v1::Tolerance::PRESET_IGNORE),
       log(got.type()) {}
 
+void Comparator::Sample::Add(double got, double value, double bound) {
+  if (!std::isfinite(value) || !std::isfinite(bound)) return;
+  magnitudes += std::abs(value);
+  bounds += bound;
+  errors += std::isfinite(got) ? std::abs(got - value) : INFINITY;
+}
+
 void Comparator::AddOutput(ops::Input got, const v1::Tolerance& tolerance) {
   outputs_.emplace_back(std::move(got), tolerance);
 }
@@ -61,13 +69,13 @@ void Comparator::Exact(int output, ops::Run run, const void* elements) {
       run, [&](ops::Run piece, int64_t done) { ExactPiece(out, piece, expected + done * size); });
 }
 
-void Comparator::Near(int output, ops::Run run, const double* values, const double* bounds) {
+void Comparator::Near(int output, ops::Run run, ops::Bounded expected) {
   Output& out = outputs_[output];
   if (out.ignored) return;
   out.compared += run.count;
   const int64_t parts = Parts(out.got.type().dtype);
   ForEachPiece(run, [&](ops::Run piece, int64_t done) {
-    (out.fixed ? FixedPiece : NearPiece)(out, piece, values + done * parts, bounds + done);
+    (out.fixed ? FixedPiece : NearPiece)(out, piece, expected.After(done, parts));
   });
 }
 
@@ -76,7 +84,7 @@ void Comparator::ExactPiece(Output& output, ops::Run run, const std::byte* expec
   PieceBuffer wide;
   if (output.fixed && IsInexact(dtype)) {
     ToReals(dtype, expected, run.count, wide.data());
-    return FixedPiece(output, run, wide.data(), nullptr);
+    return FixedPiece(output, run, {wide.data(), nullptr});
   }
   for (int64_t i = 0; output.fixed && !output.rejects_zeros && i < run.count; ++i) {
     const double magnitude = Distance(std::get<int64_t>(NumberAt(dtype, expected, i)), 0);
@@ -113,8 +121,8 @@ void Comparator::ExactPiece(Output& output, ops::Run run, const std::byte* expec
 }
 
 // `bounds` may be null. They only say which elements are unspecified.
-void Comparator::FixedPiece(Output& output, ops::Run run, const double* values,
-                            const double* bounds) {
+void Comparator::FixedPiece(Output& output, ops::Run run, ops::Bounded expected) {
+  const auto [values, bounds, chances, poles] = expected;
   const DType dtype = output.got.type().dtype;
   PieceBuffer rounded;
   PieceBuffer scratch;
@@ -127,11 +135,11 @@ void Comparator::FixedPiece(Output& output, ops::Run run, const double* values,
         output.fixed->atol + (std::isfinite(magnitude) ? output.fixed->rtol * magnitude : 0);
     if (bounds != nullptr && std::isinf(bounds[i])) scratch[i] = INFINITY;
   }
-  NearPiece(output, run, rounded.data(), scratch.data());
+  NearPiece(output, run, {rounded.data(), scratch.data(), nullptr, poles});
 }
 
-void Comparator::NearPiece(Output& output, ops::Run run, const double* values,
-                           const double* bounds) {
+void Comparator::NearPiece(Output& output, ops::Run run, ops::Bounded expected) {
+  const auto [values, bounds, chances, poles] = expected;
   const DType dtype = output.got.type().dtype;
   const int64_t parts = Parts(dtype);
   const bool rounding = !output.fixed;
@@ -143,12 +151,27 @@ void Comparator::NearPiece(Output& output, ops::Run run, const double* values,
   const double quick = parts == 1 ? simd::WorstErrorRatio(got.data(), values, bounds, run.count,
                                                           last.relative, last.absolute)
                                   : INFINITY;
+  const bool by_chance = parts == 1 && chances != nullptr && quick > 0;
+  const double shares = by_chance
+                            ? simd::SumOfSquaredShares(got.data(), values, bounds, chances,
+                                                       run.count, last.relative, last.absolute)
+                            : 0;
+  const double unjudged = ops::SumOver(
+      run.count, [x = expected.bounds](int64_t i) { return x[i] == INFINITY ? 1.0 : 0.0; });
+
   const std::lock_guard lock(output.mutex);
+  output.squared_shares += shares;
+  output.unjudged += static_cast<int64_t>(unjudged);
+  constexpr int64_t kSampled = 8;
+  for (int64_t i = 0; i < (quick <= 1 ? std::min(kSampled, run.count) : run.count); ++i) {
+    output.sample.Add(got[i * parts], values[i * parts], bounds[i]);
+  }
   if (quick <= 1) {
     output.worst_ratio = std::max(output.worst_ratio, quick);
     return;
   }
   for (int64_t i = 0; i < run.count; ++i) {
+    if (expected.HasPole(i) && !std::isfinite(got[i * parts] + got[(i + 1) * parts - 1])) continue;
     const auto [ratio, allowed] =
         Measure(dtype, &got[i * parts], values + i * parts, bounds[i], rounding);
     output.worst_ratio = std::max(output.worst_ratio, ratio);
@@ -200,6 +223,24 @@ v1::Check Comparator::Report(int output, std::string_view name) const {
     *check.mutable_mismatches() = out.log.Report();
   }
   check.set_worst_error_ratio(out.worst_ratio);
+  check.set_unjudged_elements(out.unjudged);
+  return check;
+}
+
+v1::Check Comparator::ReportOverall(int output, std::string_view name,
+                                    const ops::Luck& luck) const {
+  const Output& out = outputs_[output];
+  const auto elements = static_cast<double>(std::max<int64_t>(out.got.type().elements(), 1));
+  const double ratio = std::sqrt(out.squared_shares / elements) / luck.MostOverall(out.groups);
+  v1::Check check;
+  check.set_passed(true);
+  if (ratio > 1) {
+    check = FailedCheck(
+        fmt::format("taken together, the errors in {} are {:.2g} times what rounding can explain",
+                    name, ratio),
+        name);
+  }
+  check.set_worst_error_ratio(ratio);
   return check;
 }
 

@@ -106,7 +106,7 @@ absl::Status EstimateGradients(const Problem& problem, std::span<const ops::Inpu
       // Next to a value that is not finite, differences say nothing.
       bounds.push_back(std::isfinite(bound) ? bound : INFINITY);
     }
-    expect.Near(output++, {0, std::ssize(values)}, values.data(), bounds.data());
+    expect.Near(output++, {0, std::ssize(values)}, {values.data(), bounds.data()});
   }
   return absl::OkStatus();
 }

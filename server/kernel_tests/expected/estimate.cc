@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "server/kernel_tests/checks/closeness.h"
+#include "server/kernel_tests/expected/inner_rounding.h"
 #include "server/kernel_tests/expected/recording.h"
 #include "server/workload/selection.h"
 
@@ -103,11 +104,51 @@ bool NeedsSensitivity(const Problem& problem) {
   return false;
 }
 
-// If `sensitivity` is empty, the output's mean magnitude stands in for it. `others` are the
-// output's values for other draws of the inputs.
+// What more runs of the reference tell about one output. Each part may be empty.
+struct Probes {
+  // Without it, the output's mean magnitude stands in.
+  std::vector<double> sensitivity;
+  std::vector<double> inner_rounding;
+  // Its values for other draws of the inputs.
+  std::vector<double> others;
+};
+
+absl::StatusOr<std::vector<Probes>> Probe(const Problem& problem,
+                                          std::span<const ops::Input> inputs,
+                                          const References& references,
+                                          std::span<const ops::Input> wide,
+                                          std::span<const ops::Input> plain, uint64_t seed) {
+  std::vector<Probes> probes(plain.size());
+  ASSAY_ASSIGN_OR_RETURN(auto sensitivity,
+                         MeasureSensitivity(references.nearest, wide, plain, seed));
+  std::vector<ops::Input> upward;
+  std::vector<ops::Input> downward;
+  if (references.upward) {
+    ASSAY_ASSIGN_OR_RETURN(upward, references.upward(wide));
+  }
+  if (!upward.empty()) {
+    ASSAY_ASSIGN_OR_RETURN(downward, references.downward(wide));
+  }
+  for (size_t k = 0; k < plain.size(); ++k) {
+    probes[k].sensitivity = std::move(sensitivity[k]);
+    if (downward.empty() || !IsInexact(plain[k].type().dtype)) continue;
+    probes[k].inner_rounding = MeasureInnerRounding(plain[k], upward[k], downward[k],
+                                                    TermsPerElement(problem, plain[k].type()));
+  }
+  ASSAY_ASSIGN_OR_RETURN(const auto draws, OtherDraws(problem, inputs, seed));
+  for (const std::vector<ops::Input>& draw : draws) {
+    ASSAY_ASSIGN_OR_RETURN(const std::vector<ops::Input> outputs, references.nearest(draw));
+    for (size_t k = 0; k < outputs.size(); ++k) {
+      if (!IsInexact(outputs[k].type().dtype)) continue;
+      std::ranges::copy(AllReals(outputs[k]), std::back_inserter(probes[k].others));
+    }
+  }
+  return probes;
+}
+
 void EmitEstimate(const Problem& problem, std::span<const ops::Input> inputs, int output,
-                  const ops::Input& values, std::span<const double> sensitivity,
-                  std::vector<double> others, ops::Expectation& expect) {
+                  const ops::Input& values, Probes probes, ops::Expectation& expect) {
+  auto& [sensitivity, inner_rounding, others] = probes;
   const TensorType& type = problem.call.outputs[output];
   const ops::Run all = {0, type.elements()};
   if (!IsInexact(type.dtype)) {
@@ -120,13 +161,16 @@ void EmitEstimate(const Problem& problem, std::span<const ops::Input> inputs, in
   const double typical = MeanMagnitude(others.empty() ? reals : others);
   const EstimatedBounds model(problem, inputs, output, typical);
   std::vector<double> bounds(all.count);
+  std::vector<double> scales(inner_rounding.size());
   for (int64_t i = 0; i < all.count; ++i) {
     const double magnitude =
         IsComplex(type.dtype) ? std::hypot(reals[2 * i], reals[2 * i + 1]) : std::abs(reals[i]);
+    if (!scales.empty()) scales[i] = magnitude + sensitivity[i] + typical;
     if (!std::isfinite(magnitude)) continue;
     bounds[i] = model.Bound(magnitude, sensitivity.empty() ? typical : sensitivity[i]);
   }
-  expect.Near(output, all, reals.data(), bounds.data());
+  WidenForInnerRounding(inner_rounding, scales, model.roundoff(), bounds);
+  expect.Near(output, all, {reals.data(), bounds.data()});
 }
 
 }  // namespace
@@ -139,6 +183,7 @@ EstimatedBounds::EstimatedBounds(const Problem& problem, std::span<const ops::In
   for (const TensorType& input : problem.call.inputs) {
     if (IsInexact(input.dtype) && RealOf(input.dtype) != DType::kFloat64) roundoff = 0x1p-24;
   }
+  roundoff_ = roundoff;
   const double declared = ComputeRoundoffOf(*problem.outputs[output].tolerance).value_or(0);
   per_sensitivity_ =
       roundoff * (64 + 16 * std::sqrt(TermsPerElement(problem, type))) + 16 * declared;
@@ -149,15 +194,16 @@ EstimatedBounds::EstimatedBounds(const Problem& problem, std::span<const ops::In
   const auto is_alike = [&](const ops::Input& input) {
     return !IsInexact(input.type().dtype) || IsNearlyConstant(input, 4 * drift);
   };
-  if (drift > per_sensitivity_ && std::ranges::all_of(inputs, is_alike)) per_magnitude_ += drift;
+  if (drift > per_sensitivity_ && (problem.has_overlaps() || std::ranges::all_of(inputs, is_alike)))
+    per_magnitude_ += drift;
   floor_ = 32 * roundoff * typical + 3 * FormatOf(type.dtype).least_subnormal;
 }
 
 double MeanMagnitude(std::span<const double> values) {
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  const auto count = static_cast<double>(std::ranges::count_if(values, is_finite));
   double mean = 0;
-  for (const double value : values) {
-    if (std::isfinite(value)) mean += std::abs(value) / static_cast<double>(values.size());
-  }
+  for (const double value : values) mean += is_finite(value) ? std::abs(value) / count : 0;
   return mean;
 }
 
@@ -200,30 +246,20 @@ absl::StatusOr<std::vector<std::vector<ops::Input>>> OtherDraws(const Problem& p
 }
 
 absl::Status EstimateOutputs(const Problem& problem, std::span<const ops::Input> inputs,
-                             const Function& reference, const GivenValues& given, uint64_t seed,
+                             const References& references, const GivenValues& given, uint64_t seed,
                              ops::Expectation& expect) {
   std::vector<ops::Input> plain;
-  std::vector<std::vector<double>> sensitivity(problem.outputs.size());
-  std::vector<std::vector<double>> others(problem.outputs.size());
-  if (reference) {
+  std::vector<Probes> probes(problem.outputs.size());
+  if (references.nearest) {
     const std::vector<ops::Input> wide = WidenAll(inputs);
-    ASSAY_ASSIGN_OR_RETURN(plain, reference(wide));
+    ASSAY_ASSIGN_OR_RETURN(plain, references.nearest(wide));
     if (NeedsSensitivity(problem)) {
-      ASSAY_ASSIGN_OR_RETURN(sensitivity, MeasureSensitivity(reference, wide, plain, seed));
-      ASSAY_ASSIGN_OR_RETURN(const auto draws, OtherDraws(problem, inputs, seed));
-      for (const std::vector<ops::Input>& draw : draws) {
-        ASSAY_ASSIGN_OR_RETURN(const std::vector<ops::Input> outputs, reference(draw));
-        for (size_t k = 0; k < outputs.size(); ++k) {
-          if (!IsInexact(outputs[k].type().dtype)) continue;
-          std::ranges::copy(AllReals(outputs[k]), std::back_inserter(others[k]));
-        }
-      }
+      ASSAY_ASSIGN_OR_RETURN(probes, Probe(problem, inputs, references, wide, plain, seed));
     }
   }
   for (int k = 0; k < std::ssize(problem.outputs); ++k) {
-    if (!given[k] && !reference) continue;
-    EmitEstimate(problem, inputs, k, given[k] ? *given[k] : plain[k], sensitivity[k],
-                 std::move(others[k]), expect);
+    if (!given[k] && !references.nearest) continue;
+    EmitEstimate(problem, inputs, k, given[k] ? *given[k] : plain[k], std::move(probes[k]), expect);
   }
   return absl::OkStatus();
 }

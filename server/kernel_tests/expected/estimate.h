@@ -15,12 +15,19 @@ namespace assay::kernel_tests {
 using Function =
     std::function<absl::StatusOr<std::vector<ops::Input>>(std::span<const ops::Input>)>;
 
+struct References {
+  Function nearest;
+  // The same under directed rounding. They may be null, and may give no outputs.
+  Function upward = nullptr;
+  Function downward = nullptr;
+};
+
 std::vector<ops::Input> WidenAll(std::span<const ops::Input> inputs);
 
-// Gives `expect` the outputs of `problem`: the `given` values, or else those of `reference`.
-// `reference` may be null if every output that is judged has given values.
+// Gives `expect` the outputs of `problem`: the `given` values, or else the reference's. There may
+// be no reference if every output that is judged has given values.
 absl::Status EstimateOutputs(const Problem& problem, std::span<const ops::Input> inputs,
-                             const Function& reference, const GivenValues& given, uint64_t seed,
+                             const References& references, const GivenValues& given, uint64_t seed,
                              ops::Expectation& expect);
 
 // Gives `expect` the outputs of a gradient problem, by central differences of its `forward` call.
@@ -45,13 +52,17 @@ class EstimatedBounds {
     return per_sensitivity_ * (magnitude + sensitivity) + per_magnitude_ * magnitude + floor_;
   }
 
+  // The unit roundoff of the kernel's arithmetic, unless it declares another.
+  double roundoff() const { return roundoff_; }
+
  private:
+  double roundoff_;
   double per_sensitivity_;
   double per_magnitude_;
   double floor_;
 };
 
-// Values that are not finite count as 0.
+// Of the finite ones; 0 if there is none.
 double MeanMagnitude(std::span<const double> values);
 
 std::vector<double> AllReals(const ops::Input& input);

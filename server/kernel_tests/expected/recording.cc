@@ -37,15 +37,21 @@ void Recording::Exact(int output, ops::Run run, const void* elements) {
   CopyRun(run, SizeOf(out.type.dtype), elements, out.values.get());
 }
 
-void Recording::Near(int output, ops::Run run, const double* values, const double* bounds) {
+void Recording::Near(int output, ops::Run run, ops::Bounded expected) {
   Output& out = outputs_[output];
   const int64_t parts = Parts(out.type.dtype);
   std::call_once(out.allocated, [&] {
-    out.values = std::make_unique<double[]>(out.type.elements() * parts);
-    out.bounds = std::make_unique<double[]>(out.type.elements());
+    out.values = std::make_unique_for_overwrite<double[]>(out.type.elements() * parts);
+    out.bounds = std::make_unique_for_overwrite<double[]>(out.type.elements());
+    if (expected.chances != nullptr)
+      out.chances = std::make_unique_for_overwrite<double[]>(out.type.elements());
   });
-  CopyRun(run, parts * int64_t{sizeof(double)}, values, out.values.get());
-  CopyRun(run, sizeof(double), bounds, out.bounds.get());
+  CopyRun(run, parts * int64_t{sizeof(double)}, expected.values, out.values.get());
+  CopyRun(run, sizeof(double), expected.bounds, out.bounds.get());
+  if (out.chances) CopyRun(run, sizeof(double), expected.chances, out.chances.get());
+  if (expected.poles == nullptr) return;
+  std::call_once(out.has_poles, [&] { out.poles = std::make_unique<bool[]>(out.type.elements()); });
+  CopyRun(run, sizeof(bool), expected.poles, out.poles.get());
 }
 
 void Recording::Replay(ops::Expectation& expect) const {
@@ -53,12 +59,14 @@ void Recording::Replay(ops::Expectation& expect) const {
   for (int i = 0; i < std::ssize(outputs_); ++i) {
     const Output& out = outputs_[i];
     if (!out.values) continue;
+    expect.Independent(i, out.groups);
+    const ops::Bounded whole = {out.values.get(), out.bounds.get(), out.chances.get(),
+                                out.poles.get()};
     const auto* elements = reinterpret_cast<const std::byte*>(out.values.get());
     ParallelBlocks(out.type.elements(), kBlock, [&](int64_t begin, int64_t count) {
       if (!out.bounds)
         return expect.Exact(i, {begin, count}, elements + begin * SizeOf(out.type.dtype));
-      expect.Near(i, {begin, count}, &out.values[begin * Parts(out.type.dtype)],
-                  &out.bounds[begin]);
+      expect.Near(i, {begin, count}, whole.After(begin, Parts(out.type.dtype)));
     });
   }
 }

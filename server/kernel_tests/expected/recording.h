@@ -16,7 +16,8 @@ class Recording final : public ops::Expectation {
   explicit Recording(std::span<const TensorType> outputs);
 
   void Exact(int output, ops::Run run, const void* elements) override;
-  void Near(int output, ops::Run run, const double* values, const double* bounds) override;
+  void Near(int output, ops::Run run, ops::Bounded expected) override;
+  void Independent(int output, int64_t groups) override { outputs_[output].groups = groups; }
 
   void Replay(ops::Expectation& expect) const;
 
@@ -30,6 +31,10 @@ class Recording final : public ops::Expectation {
     // `values` holds elements of the dtype if there are no bounds, and doubles otherwise.
     std::unique_ptr<double[]> values;
     std::unique_ptr<double[]> bounds;
+    std::unique_ptr<double[]> chances;
+    std::once_flag has_poles;
+    std::unique_ptr<bool[]> poles;
+    int64_t groups = 1;
   };
 
   std::vector<Output> outputs_;

@@ -27,7 +27,8 @@ class Substitute final : public ops::Expectation {
       : outputs_(outputs), given_(given), source_(source), next_(next) {}
 
   void Exact(int output, ops::Run run, const void* elements) override;
-  void Near(int output, ops::Run run, const double* values, const double* bounds) override;
+  void Near(int output, ops::Run run, ops::Bounded expected) override;
+  void Independent(int output, int64_t groups) override { next_.Independent(output, groups); }
 
  private:
   std::span<const TensorType> outputs_;

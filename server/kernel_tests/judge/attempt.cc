@@ -5,12 +5,12 @@
 
 #include "base/activity.h"
 #include "base/stoppable.h"
-#include "server/kernel_tests/checks/comparator.h"
 #include "server/kernel_tests/checks/memory.h"
 #include "server/kernel_tests/distribution/distribution.h"
 #include "server/kernel_tests/judge/dump.h"
 #include "server/kernel_tests/judge/sanitize.h"
 #include "server/kernel_tests/judge/stray_access.h"
+#include "server/kernel_tests/judge/values.h"
 #include "server/kernel_tests/plan/footprint.h"
 
 namespace assay::kernel_tests {
@@ -42,6 +42,7 @@ class Judgement {
         evidence_ = *oracle_->fault();
         return absl::OkStatus();
       }
+      for (const std::string& warning : oracle_->warnings()) evidence_.Warn(warning);
     }
     const std::vector<DeviceId>& devices = setting_.device->parts;
     return devices.size() == 1 ? JudgeOne(devices[0]) : CompareTwo(devices[0], devices[1]);
@@ -99,10 +100,6 @@ class Judgement {
     return HashOf(judged);
   }
 
-  CheckId ValuesCheck() const {
-    return problem_.is_gradient() ? CheckId::kGradient : CheckId::kValues;
-  }
-
   absl::Status JudgeOne(DeviceId device) {
     if (device.is_gpu()) {
       ASSAY_RETURN_IF_ERROR(RunSanitizerTools(trial_, setting_, TargetOn(device), evidence_));
@@ -116,7 +113,8 @@ class Judgement {
       return absl::OkStatus();
     }
     const Tensors outputs = OutputsOf(*launched);
-    if (oracle_->has_values()) ASSAY_RETURN_IF_ERROR(Compare(ValuesCheck(), outputs, nullptr));
+    if (oracle_->has_values())
+      ASSAY_RETURN_IF_ERROR(CheckValues(trial_, *oracle_, outputs, evidence_));
     CheckRepeats(launched->staged, outputs);
     evidence_.details.set_output_hash(HashOf(outputs));
     const std::vector<Poisoned> poisoned = FindAllPoison(outputs, false);
@@ -153,7 +151,7 @@ class Judgement {
         outputs.push_back(launched->staged.OutputOfLaunch(output, i));
       }
       if (!judged.insert(HashOf(outputs)).second) continue;
-      ASSAY_RETURN_IF_ERROR(Compare(ValuesCheck(), outputs, nullptr));
+      ASSAY_RETURN_IF_ERROR(CheckValues(trial_, *oracle_, outputs, evidence_));
       if (checks_.ok() && fixed_bits && HashOfJudged(outputs) != *fixed_bits) {
         checks_.Fail(CheckId::kDeterminism, "two calls on the same input gave different bits");
       }
@@ -162,33 +160,6 @@ class Judgement {
       Dump(outputs);
     }
     checks_.Attribute("right at first, but not when launched again, as with a race");
-    return absl::OkStatus();
-  }
-
-  // With `peer`, compares with another device's outputs instead of the reference's.
-  absl::Status Compare(CheckId check, const Tensors& outputs, const GivenValues* peer) {
-    Comparator comparator;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      comparator.AddOutput(outputs[i], *problem_.outputs[i].tolerance);
-    }
-    if (peer != nullptr) {
-      Substitute substitute(problem_.call.outputs, *peer, Substitute::kPeer, comparator);
-      oracle_->Emit(substitute);
-    } else {
-      oracle_->Emit(comparator);
-    }
-    if (!comparator.Complete()) return Internal("the reference left elements out: a bug in assay");
-    for (int i = 0; i < std::ssize(outputs); ++i) {
-      if (comparator.Ignored(i)) continue;
-      const OutputSpec& output = problem_.outputs[i];
-      checks_.Add(check, comparator.Report(i, output.name));
-      // A sweep is judged as a whole: some of its hard inputs are blind by design.
-      const bool swept = IsSwept(trial_.plan().context) && output.tolerance->kind_case() == 0;
-      if (!swept && comparator.ZerosWouldPass(i)) {
-        evidence_.Warn(
-            fmt::format("the tolerance is so wide that an all-zero `{}` would pass", output.name));
-      }
-    }
     return absl::OkStatus();
   }
 
@@ -268,7 +239,7 @@ class Judgement {
       return absl::OkStatus();
     }
     const GivenValues peer(first.begin(), first.end());
-    ASSAY_RETURN_IF_ERROR(Compare(CheckId::kConsistency, second, &peer));
+    ASSAY_RETURN_IF_ERROR(CheckConsistency(trial_, *oracle_, second, peer, evidence_));
     checks_.Attribute("cuda against cpu");
     Dump(second);
     return absl::OkStatus();

@@ -1,5 +1,7 @@
 #include "server/kernel_tests/judge/bench.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -89,6 +91,8 @@ absl::Status Bench(Trial& trial, const Setting& setting, Evidence& passed) {
   if (options.has_against() && DeviceOf(options.against()).Covers(setting.device->parts[0])) {
     contenders.push_back({&options.against()});
   }
+  trial.judge().set_measuring(true);
+  const absl::Cleanup done = [&] { trial.judge().set_measuring(false); };
   v1::Benchmark benchmark;
   const Stopwatch watch;
   for (int round = 1; round <= kMostRounds; ++round) {

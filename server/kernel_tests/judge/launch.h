@@ -3,6 +3,7 @@
 #define ASSAY_SERVER_KERNEL_TESTS_JUDGE_LAUNCH_H_
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -23,6 +24,7 @@ struct JudgeContext {
   const std::stop_token& stop;
   // The GPU that the queue chose for the batch.
   std::optional<int> gpu = {};
+  std::function<void(bool)> set_measuring = [](bool) {};
   bool is_shrinking = false;
 };
 
@@ -35,6 +37,8 @@ struct Evidence {
   bool reference_failed = false;
   // The failed checks are about loading the library, so every other case would fail too.
   bool load_failed = false;
+  // About how far the outputs were from the right ones, as a share of their size.
+  double relative_error = 0;
   // The rest of the result: timings, output, warnings and so on.
   v1::CaseResult details;
   // The last reply's timings, if the kernel was timed.

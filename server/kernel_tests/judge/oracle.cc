@@ -29,6 +29,33 @@ Function OperatorReference(const Problem& problem) {
   };
 }
 
+// The outputs of a known operator share it.
+const v1::Tolerance& ToleranceOf(const Problem& problem) { return *problem.outputs[0].tolerance; }
+
+// Whether its elements are independent draws from one distribution with light tails.
+bool IsDrawnAlike(const TensorSpec& input) {
+  if (!IsInexact(input.type.dtype)) return true;  // Indices only choose the terms.
+  const auto* generated = std::get_if<TensorSpec::Generated>(&input.source);
+  if (generated == nullptr || generated->fill.ramp != 0 || !generated->fill.sprinkle.values.empty())
+    return false;
+  // The model takes fourth powers, which have to fit a double.
+  const auto is_moderate = [](double first, double second) {
+    const double size = std::max(std::abs(first), std::abs(second));
+    return size > 1e-60 && size < 1e60;
+  };
+  const auto& kind = generated->fill.kind;
+  if (const auto* normal = std::get_if<ops::Fill::Normal>(&kind))
+    return is_moderate(normal->mean, normal->std);
+  if (const auto* uniform = std::get_if<ops::Fill::Uniform>(&kind))
+    return is_moderate(uniform->low, uniform->high);
+  if (const auto* constant = std::get_if<ops::Fill::Constant>(&kind)) {
+    const double size = std::visit([](auto value) { return std::abs(std::complex<double>(value)); },
+                                   constant->value);
+    return size == 0 || is_moderate(size, 0);
+  }
+  return std::holds_alternative<ops::Fill::Default>(kind);
+}
+
 void CheckAllWritten(const ops::Input& output, const OutputSpec& spec, Checks& checks) {
   // No reference computes the NaN that poison is, so one pattern is enough.
   const DType dtype = output.type().dtype;
@@ -74,6 +101,7 @@ absl::Status Oracle::Prepare(const JudgeContext& judge) {
       ASSAY_ASSIGN_OR_RETURN(const auto outputs, reference(WidenAll(question_.inputs)));
       for (size_t i = 0; i < outputs.size(); ++i) given_[i] = given_[i].value_or(outputs[i]);
     }
+    is_likely_ = JustifiesLikelyBounds();
     if (question_.reused && RecordedBytes(problem) <= kMostRecordedBytes) Record();
     return absl::OkStatus();
   }
@@ -85,11 +113,19 @@ absl::Status Oracle::Prepare(const JudgeContext& judge) {
                              reference ? reference : OperatorReference(forward), question_.seed,
                              *recording_);
   }
-  return EstimateOutputs(problem, question_.inputs, reference, given_, question_.seed, *recording_);
+  References references = {reference};
+  if (reference) {
+    references.upward = ReferenceKernel(judge, problem, wire::Request::ROUNDING_UPWARD);
+    references.downward = ReferenceKernel(judge, problem, wire::Request::ROUNDING_DOWNWARD);
+  }
+  return EstimateOutputs(problem, question_.inputs, references, given_, question_.seed,
+                         *recording_);
 }
 
-Function Oracle::ReferenceKernel(const JudgeContext& judge, const Problem& problem) {
-  return [&](std::span<const ops::Input> inputs) -> absl::StatusOr<std::vector<ops::Input>> {
+Function Oracle::ReferenceKernel(const JudgeContext& judge, const Problem& problem,
+                                 wire::Request::Rounding rounding) {
+  return [&,
+          rounding](std::span<const ops::Input> inputs) -> absl::StatusOr<std::vector<ops::Input>> {
     const v1::KernelCode& code = question_.plan.context.test.reference();
     Invocation invocation{EntryName(&code, problem),
                           &problem.call.attrs,
@@ -97,21 +133,32 @@ Function Oracle::ReferenceKernel(const JudgeContext& judge, const Problem& probl
                           {},
                           {v1::LAYOUT_CONTIGUOUS, /*graph=*/false, /*cuda=*/false}};
     for (size_t i = 0; i < problem.outputs.size(); ++i) {
-      invocation.outputs.push_back(
-          {WidenedType(problem.call.outputs[i]), problem.outputs[i].in_place_of});
+      const OutputSpec& output = problem.outputs[i];
+      invocation.outputs.push_back({WidenedType(problem.call.outputs[i]),
+                                    output.is_packed ? std::nullopt : output.in_place_of});
     }
+    invocation.rounding = rounding;
+    // A sound reference may hang or fail under another rounding, as one that iterates to a fixed
+    // point does. That is no fault.
+    const bool may_fail = rounding != wire::Request::ROUNDING_NEAREST;
+    const Seconds timeout =
+        may_fail ? std::min(question_.plan.timeout, Seconds(1) + 10 * reference_time_)
+                 : question_.plan.timeout;
     Evidence evidence;
     const ErrorKinds no_errors;
     ASSAY_ASSIGN_OR_RETURN(
         const auto launched,
-        Launch(judge, {&code, DeviceId::Cpu(), question_.plan.timeout, no_errors}, problem,
-               invocation, evidence));
+        Launch(judge, {&code, DeviceId::Cpu(), timeout, no_errors}, problem, invocation, evidence));
     std::vector<ops::Input> outputs;
     for (int i = 0; launched && i < std::ssize(problem.outputs); ++i) {
       outputs.push_back(CopyOf(launched->staged.Output(i)));
       CheckAllWritten(outputs.back(), problem.outputs[i], evidence.checks);
     }
+    for (const std::string& warning : evidence.details.warnings())
+      warnings_.insert("in the reference: " + warning);
+    if (!may_fail) reference_time_ = Seconds(evidence.details.timings().launch_seconds());
     if (evidence.passed()) return outputs;
+    if (may_fail) return std::vector<ops::Input>();
     evidence.reference_failed = true;
     evidence.checks.Attribute("in the reference");
     if (evidence.unsupported) evidence.unsupported = "in the reference: " + *evidence.unsupported;
@@ -120,17 +167,35 @@ Function Oracle::ReferenceKernel(const JudgeContext& judge, const Problem& probl
   };
 }
 
+bool Oracle::JustifiesLikelyBounds() const {
+  const Problem& problem = question_.problem;
+  const v1::Tolerance& tolerance = ToleranceOf(problem);
+  // Given values have errors of their own.
+  const auto is_given = [](const std::optional<ops::Input>& values) { return values.has_value(); };
+  return problem.op->has_long_sums && IsInexact(problem.call.dtype) && !problem.has_overlaps() &&
+         !tolerance.has_fixed() && !tolerance.has_preset() &&
+         std::ranges::none_of(given_, is_given) &&
+         std::ranges::all_of(problem.inputs, IsDrawnAlike);
+}
+
 void Oracle::Emit(ops::Expectation& expect) const {
-  if (recording_) return recording_->Replay(expect);
+  recording_ ? recording_->Replay(expect) : Compute(expect, is_likely_);
+}
+
+void Oracle::EmitWorstCase(ops::Expectation& expect) const {
+  is_likely_ ? Compute(expect, /*likely=*/false) : Emit(expect);
+}
+
+void Oracle::Compute(ops::Expectation& expect, bool likely) const {
   const Problem& problem = question_.problem;
   // An empty tensor may still have 10^12 rows for the reference to walk.
   const auto is_empty = [](const TensorType& type) { return type.elements() == 0; };
   if (std::ranges::all_of(problem.call.outputs, is_empty)) return;
   Activity::Step("computing the reference");
   Substitute substitute(problem.call.outputs, given_, Substitute::kTruth, expect);
-  const v1::Tolerance& tolerance = question_.plan.context.test.tolerance();
+  const v1::Tolerance& tolerance = ToleranceOf(problem);
   problem.op->reference({problem.call, question_.inputs, substitute, ComputeRoundoffOf(tolerance),
-                         tolerance.compute() == v1::Tolerance::COMPUTE_TF32});
+                         tolerance.compute() == v1::Tolerance::COMPUTE_TF32, likely});
 }
 
 const Recording& Oracle::Record() {

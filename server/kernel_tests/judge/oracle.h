@@ -3,6 +3,7 @@
 #define ASSAY_SERVER_KERNEL_TESTS_JUDGE_ORACLE_H_
 
 #include <memory>
+#include <set>
 #include <span>
 
 #include "server/kernel_tests/expected/estimate.h"
@@ -30,10 +31,16 @@ class Oracle {
 
   // Set if the user's reference failed or does not cover the input. There is no answer then.
   const std::optional<Evidence>& fault() const { return fault_; }
+  // What the user's reference did that deserves a warning.
+  const std::set<std::string>& warnings() const { return warnings_; }
+
   // False for a random operator, unless the test gives expected values.
   bool has_values() const { return recording_ || (!fault_ && IsComputed()); }
 
+  // Whether `Emit` gives the likely bounds of the `accuracy` check, and not the worst case.
+  bool is_likely() const { return is_likely_; }
   void Emit(ops::Expectation& expect) const;
+  void EmitWorstCase(ops::Expectation& expect) const;
   // For an oracle that has values.
   const Recording& Record();
 
@@ -44,13 +51,20 @@ class Oracle {
   bool IsComputed() const {
     return question_.problem.op != nullptr && !question_.problem.is_random();
   }
+  bool JustifiesLikelyBounds() const;
+  void Compute(ops::Expectation& expect, bool likely) const;
   absl::Status Prepare(const JudgeContext& judge);
-  Function ReferenceKernel(const JudgeContext& judge, const Problem& problem);
+  Function ReferenceKernel(const JudgeContext& judge, const Problem& problem,
+                           wire::Request::Rounding rounding = wire::Request::ROUNDING_NEAREST);
 
   Question question_;
   GivenValues given_;
+  bool is_likely_ = false;
   std::unique_ptr<Recording> recording_;
   std::optional<Evidence> fault_;
+  std::set<std::string> warnings_;
+  // How long the user's reference took last.
+  Seconds reference_time_{};
 };
 
 // The name of the function that a library exports for a problem.

@@ -2,6 +2,7 @@
 
 #include "server/kernel_tests/distribution/distribution.h"
 #include "server/kernel_tests/generate/generate.h"
+#include "server/kernel_tests/plan/overlaps.h"
 #include "tensor/convert.h"
 
 namespace assay::kernel_tests {
@@ -24,6 +25,7 @@ absl::Status Trial::MakeInputs() {
     ASSAY_ASSIGN_OR_RETURN(ops::Input input, Materialize(problem_.inputs[i], InputSeed(i)));
     inputs_.push_back(std::move(input));
   }
+  ApplyOverlaps(problem_, inputs_);
   if (refusal_.ok()) refusal_ = CheckValues(inputs_);
   has_inputs_ = true;
   return absl::OkStatus();
@@ -84,6 +86,7 @@ Invocation Trial::MakeInvocation(const v1::KernelCode* code, DeviceId device,
   const bool graph = setting.mode == v1::MODE_GRAPH;
   if (graph && decoys_.empty()) {
     for (size_t i = 0; i < inputs_.size(); ++i) decoys_.push_back(DecoyOf(i));
+    ApplyOverlaps(problem_, decoys_);
     if (!CheckValues(decoys_).ok()) decoys_ = inputs_;
   }
   Invocation invocation{.entry = EntryName(code, problem_),
@@ -99,8 +102,10 @@ Invocation Trial::MakeInvocation(const v1::KernelCode* code, DeviceId device,
     }
   }
   for (size_t i = 0; i < problem_.outputs.size(); ++i) {
-    invocation.outputs.push_back({problem_.call.outputs[i], problem_.outputs[i].in_place_of});
+    const OutputSpec& output = problem_.outputs[i];
+    invocation.outputs.push_back({problem_.call.outputs[i], output.in_place_of, output.is_packed});
   }
+  for (const TensorSpec& input : problem_.inputs) invocation.overlaps.push_back(input.overlap);
   return invocation;
 }
 

@@ -1,2 +1,2 @@
-assay_library(assay_plan PUBLIC assay_workload assay_ops
-              PRIVATE assay_distribution assay_generate assay_stage)
+assay_library(assay_plan PUBLIC assay_workload assay_ops assay_stage
+              PRIVATE assay_distribution assay_generate)

@@ -15,9 +15,10 @@ double WidenedBytes(const TensorType& type) {
 }  // namespace
 
 double RecordedBytes(const Problem& problem) {
+  const int arrays = problem.op != nullptr && problem.op->has_long_sums ? 3 : 2;
   double bytes = 0;
   for (const TensorType& type : problem.call.outputs) {
-    bytes += IsInexact(type.dtype) ? 2 * WidenedBytes(type) : type.bytes();
+    bytes += IsInexact(type.dtype) ? arrays * WidenedBytes(type) : type.bytes();
   }
   return bytes;
 }
@@ -56,7 +57,8 @@ Footprint FootprintOf(const TestPlan& plan, const Problem& problem, const v1::Ru
   const v1::KernelTest& test = plan.context.test;
   const std::span<const v1::Layout> layouts = LayoutsOf(plan, problem);
   const auto has = [&](v1::Layout layout) { return std::ranges::count(layouts, layout) > 0; };
-  const bool scattered = has(v1::LAYOUT_STRIDED) || has(v1::LAYOUT_TRANSPOSED);
+  const bool scattered =
+      has(v1::LAYOUT_STRIDED) || has(v1::LAYOUT_TRANSPOSED) || has(v1::LAYOUT_BROADCAST);
   const bool in_place = std::ranges::any_of(
       problem.outputs, [](const OutputSpec& output) { return output.in_place_of.has_value(); });
   const bool reloaded = in_place || std::ranges::count(plan.modes, v1::MODE_GRAPH) > 0;

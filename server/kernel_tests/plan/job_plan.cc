@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/stoppable.h"
 #include "base/text.h"
 #include "proto/names.h"
 #include "server/kernel_tests/plan/footprint.h"
+#include "server/kernel_tests/plan/overlaps.h"
 #include "server/kernel_tests/plan/validate.h"
 #include "server/workload/spec_check.h"
 
@@ -53,6 +55,27 @@ absl::Status CheckReferenceCost(const Problem& problem, const Limits& limits) {
       Grouped(billions), Grouped(limits.max_reference_gigaflops));
 }
 
+enum Expense : uint8_t { kSmall, kMiddling, kCostly };
+
+// A test's own cases keep their order and all their layouts, whatever they cost.
+Expense ExpenseOf(const TestPlan& plan, const Problem& problem) {
+  if (!IsSwept(plan.context) || !plan.context.test.shapes().empty()) return kSmall;
+  const bool has_flops = problem.op != nullptr && problem.op->flops && problem.refusal.ok();
+  const double work =
+      std::max(ElementsOf(problem), has_flops ? problem.op->flops(problem.call) / 64 : 0);
+  return work > 0x1p19 ? kCostly : work > 0x1p14 ? kMiddling : kSmall;
+}
+
+// A costly problem runs twice on each device: in the test's first mode and layout, and in its last
+// mode with a layout that its name picks.
+bool IsAmongTheFew(const TestPlan& plan, const Problem& problem, v1::Mode mode, size_t layout,
+                   size_t layouts) {
+  const auto& own = plan.context.test.modes();
+  const bool is_first = mode == (own.empty() ? v1::MODE_EAGER : *own.begin());
+  const bool is_last = mode == (own.empty() ? v1::MODE_GRAPH : *own.rbegin());
+  return (is_first && layout == 0) || (is_last && layout == Mix(0, problem.variant) % layouts);
+}
+
 absl::Status CheckFootprint(const Footprint& footprint, const Limits& limits) {
   if (footprint.host_bytes <= static_cast<double>(limits.max_case_bytes)) return absl::OkStatus();
   return ResourceExhausted("inputs: a case needs {} with its copies, and max_case_bytes is {}",
@@ -94,10 +117,22 @@ class JobPlan::Builder {
                            PlanTest(suite, test, options_, selection_, limits_, files_));
     const TestPlan& planned = *plan_.tests_.back();
     ASSAY_RETURN_IF_ERROR(CountCases(planned));
+    // Small cases go first, so that a plain fault shows at once.
+    std::vector<std::tuple<Expense, uint8_t, int32_t>> later;
     for (size_t dtype = 0; dtype < planned.problems.size(); ++dtype) {
-      for (int32_t problem = 0; problem < planned.problems[dtype].size(); ++problem) {
-        ASSAY_RETURN_IF_ERROR(AddProblem(planned, static_cast<uint8_t>(dtype), problem));
+      for (int32_t index = 0; index < planned.problems[dtype].size(); ++index) {
+        ASSAY_ASSIGN_OR_RETURN(auto problem, planned.problems[dtype].Get(index));
+        if (const Expense expense = ExpenseOf(planned, *problem); expense != kSmall) {
+          later.emplace_back(expense, dtype, index);
+          continue;
+        }
+        ASSAY_RETURN_IF_ERROR(
+            AddProblem(planned, static_cast<uint8_t>(dtype), index, std::move(problem)));
       }
+    }
+    std::ranges::sort(later);
+    for (const auto& [expense, dtype, index] : later) {
+      ASSAY_RETURN_IF_ERROR(AddProblem(planned, dtype, index, *planned.problems[dtype].Get(index)));
     }
     return absl::OkStatus();
   }
@@ -128,21 +163,31 @@ class JobPlan::Builder {
     return ResourceExhausted("the job has more cases than max_cases_per_job, {}", Grouped(most));
   }
 
-  absl::Status AddProblem(const TestPlan& test, uint8_t dtype, int32_t index) {
-    ASSAY_ASSIGN_OR_RETURN(auto problem, test.problems[dtype].Get(index));
-    ASSAY_RETURN_IF_ERROR(CheckFootprint(FootprintOf(test, *problem, options_), limits_));
-    ASSAY_RETURN_IF_ERROR(CheckReferenceCost(*problem, limits_));
-    ASSAY_RETURN_IF_ERROR(CheckNotRefused(test, *problem));
-
-    std::vector<PackedCase> all;
-    for (size_t layout = 0; layout < LayoutsOf(test, *problem).size(); ++layout) {
+  static std::vector<PackedCase> CasesOf(const TestPlan& test, const Problem& problem) {
+    std::vector<uint8_t> layouts;
+    for (size_t i = 0; i < LayoutsOf(test, problem).size(); ++i) {
+      const v1::Layout layout = test.layouts[i];
+      if (!Overlaps(layout) || WithOverlaps(problem, layout, v1::MODE_EAGER)) layouts.push_back(i);
+    }
+    const bool few = problem.draw || ExpenseOf(test, problem) == kCostly;
+    std::vector<PackedCase> cases;
+    for (size_t i = 0; i < layouts.size(); ++i) {
       for (size_t device = 0; device < test.devices.size(); ++device) {
         for (size_t mode = 0; mode < test.modes.size(); ++mode) {
-          all.push_back({static_cast<uint16_t>(device), static_cast<uint8_t>(mode),
-                         static_cast<uint8_t>(layout)});
+          if (few && !IsAmongTheFew(test, problem, test.modes[mode], i, layouts.size())) continue;
+          cases.push_back({static_cast<uint16_t>(device), static_cast<uint8_t>(mode), layouts[i]});
         }
       }
     }
+    return cases;
+  }
+
+  absl::Status AddProblem(const TestPlan& test, uint8_t dtype, int32_t index,
+                          std::shared_ptr<const Problem> problem) {
+    StopPoint();
+    ASSAY_RETURN_IF_ERROR(CheckNotRefused(test, *problem));
+    const std::vector<PackedCase> all = CasesOf(test, *problem);
+    const size_t batches_before = plan_.batches_.size();
     KernelBatch batch{plan_.test_count() - 1, test, std::move(problem), 1, 0, {}};
     for (; batch.repetition <= Repetitions(); ++batch.repetition) {
       const std::vector<PackedCase> cases = Select(batch, all);
@@ -152,7 +197,10 @@ class JobPlan::Builder {
                                 static_cast<uint16_t>(cases.size()), dtype});
       plan_.cases_.insert(plan_.cases_.end(), cases.begin(), cases.end());
     }
-    return absl::OkStatus();
+    // A case that the options leave out may be past the host's limits.
+    if (plan_.batches_.size() == batches_before) return absl::OkStatus();
+    ASSAY_RETURN_IF_ERROR(CheckFootprint(FootprintOf(test, *batch.problem, options_), limits_));
+    return CheckReferenceCost(*batch.problem, limits_);
   }
 
   std::vector<PackedCase> Select(const KernelBatch& batch, std::vector<PackedCase> cases) {

@@ -78,6 +78,7 @@ absl::Status AddOwnOutput(const TestContext& context, const v1::Output& output, 
   problem.outputs.push_back(
       {.name = output.name(),
        .in_place_of = in_place ? std::optional<int>(input - problem.inputs.begin()) : std::nullopt,
+       .is_packed = !in_place,
        .tolerance = output.has_tolerance() ? &output.tolerance() : &context.test.tolerance()});
   return absl::OkStatus();
 }
@@ -90,8 +91,23 @@ void AddOperatorOutputs(const TestContext& context, Problem& problem) {
     problem.outputs.push_back(
         {.name = op.variadic ? fmt::format("out{}", i) : op.outputs[i],
          .in_place_of = op.in_place && i == 0 ? std::optional(0) : std::nullopt,
+         .is_packed = !op.in_place,
          .tolerance = &context.test.tolerance()});
   }
+}
+
+absl::Status PutInPlace(const std::string& name, Problem& problem) {
+  const auto input = std::ranges::find(problem.inputs, name, &TensorSpec::name);
+  if (input == problem.inputs.end()) {
+    return InvalidArgument("in_place: {} has no input `{}`", problem.op->name, name);
+  }
+  if (input->type != problem.call.outputs[0]) {
+    return InvalidArgument("in_place: `{}` is {}, and cannot hold `{}`, which is {}", name,
+                           TypeText(input->type), problem.outputs[0].name,
+                           TypeText(problem.call.outputs[0]));
+  }
+  problem.outputs[0].in_place_of = input - problem.inputs.begin();
+  return absl::OkStatus();
 }
 
 bool IsMorePrecise(DType dtype, DType than) {
@@ -122,6 +138,8 @@ absl::Status AddExpectation(const TestContext& context, const v1::Tensor& expect
 absl::Status AddOutputs(const TestContext& context, Problem& problem) {
   if (problem.op != nullptr) AddOperatorOutputs(context, problem);
   if (!problem.refusal.ok()) return absl::OkStatus();
+  if (!context.test.in_place().empty())
+    ASSAY_RETURN_IF_ERROR(PutInPlace(context.test.in_place(), problem));
   for (const v1::Output& output : context.test.outputs()) {
     ASSAY_RETURN_IF_ERROR(
         InEntry(AddOwnOutput(context, output, problem), "outputs", output.name()));
@@ -213,8 +231,10 @@ absl::StatusOr<Problem> ProblemFromInputs(const TestContext& context, DType dtyp
 absl::StatusOr<Problem> ProblemFromSweep(const TestContext& context, DType dtype,
                                          ops::Variant variant) {
   const ops::Operator& op = *context.op;
-  Problem problem{
-      .variant = std::move(variant.name), .op = &op, .call = {dtype, std::move(variant.attrs)}};
+  Problem problem{.variant = std::move(variant.name),
+                  .draw = variant.draw,
+                  .op = &op,
+                  .call = {dtype, std::move(variant.attrs)}};
   for (ops::Variant::Tensor& tensor : variant.inputs) {
     const size_t i = problem.inputs.size();
     problem.call.inputs.push_back(tensor.type);
@@ -230,6 +250,7 @@ absl::StatusOr<Problem> GradientOf(const TestContext& context,
                                    std::shared_ptr<const Problem> forward) {
   Problem problem{.variant = forward->variant,
                   .dims = forward->dims,
+                  .draw = forward->draw,
                   .call = {forward->call.dtype, forward->call.attrs, forward->call.inputs},
                   .inputs = forward->inputs};
   for (size_t i = 0; i < forward->outputs.size(); ++i) {

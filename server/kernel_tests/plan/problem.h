@@ -3,6 +3,7 @@
 #ifndef ASSAY_SERVER_KERNEL_TESTS_PLAN_PROBLEM_H_
 #define ASSAY_SERVER_KERNEL_TESTS_PLAN_PROBLEM_H_
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct OutputSpec {
   std::string name;
   // The input whose memory it shares.
   std::optional<int> in_place_of = std::nullopt;
+  // False if the operator itself works in place, and must take the input's layout.
+  bool is_packed = true;
   const v1::Tolerance* tolerance = nullptr;
   // What the test expects of the output, which may differ from its real type.
   std::optional<Shape> expected_shape = std::nullopt;
@@ -30,6 +33,8 @@ struct Problem {
   // seed depends on it.
   std::string variant = {};
   DimSizes dims = {};
+  // Its number, if it is one of the run's `draws`.
+  std::optional<int64_t> draw = std::nullopt;
   // Null for a test's own operator, and for a gradient that has no analytic reference.
   const ops::Operator* op = nullptr;
   ops::Call call;
@@ -41,6 +46,10 @@ struct Problem {
   // with the forward ones.
   std::shared_ptr<const Problem> forward = nullptr;
 
+  bool has_overlaps() const {
+    return std::ranges::any_of(inputs,
+                               [](const TensorSpec& input) { return input.overlap != Overlap(); });
+  }
   bool is_random() const { return op != nullptr && op->law != nullptr; }
   bool is_gradient() const { return forward || (op != nullptr && op->name.ends_with("_grad")); }
 };

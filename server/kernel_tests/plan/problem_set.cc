@@ -1,10 +1,13 @@
 #include "server/kernel_tests/plan/problem_set.h"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "base/text.h"
 #include "server/ops/registry.h"
+#include "server/ops/sweep/sweep.h"
+#include "server/workload/selection.h"
 
 namespace assay::kernel_tests {
 namespace {
@@ -16,6 +19,44 @@ std::vector<int64_t> SweptSizes(int64_t min, int64_t max) {
     sizes.insert({width - 1, width, width + 1});
   }
   return {sizes.lower_bound(min), sizes.upper_bound(max)};
+}
+
+std::vector<int64_t> SizesOfDim(const v1::Dim& dim) {
+  if (dim.has_sweep()) return SweptSizes(dim.sweep().min(), dim.sweep().max());
+  return {dim.sizes().begin(), dim.sizes().end()};
+}
+
+// Within a sweep, every order of magnitude is as likely as another.
+int64_t DrawnSize(const v1::Dim& dim, uint64_t bits) {
+  if (!dim.has_sweep()) return dim.sizes(static_cast<int>(bits % dim.sizes_size()));
+  const uint64_t span = dim.sweep().max() - dim.sweep().min();
+  const uint64_t most = span >> bits % std::max<uint64_t>(std::bit_width(span), 1);
+  return dim.sweep().min() + static_cast<int64_t>((bits >> 8) % (most + 1));
+}
+
+absl::StatusOr<ops::SweepRequest> RequestFor(const TestContext& context,
+                                             const v1::RunOptions& options) {
+  ops::SweepRequest request = {
+      .given = context.attrs, .seed = options.seed(), .with_large = options.large()};
+  for (const v1::Dim& dim : context.test.dims()) request.domain[dim.name()] = SizesOfDim(dim);
+  for (const v1::Shape& shape : context.test.shapes()) {
+    absl::StatusOr<Shape> sizes = ResolveShape(shape, {});
+    ASSAY_RETURN_IF_ERROR(sizes.status());
+    ASSAY_RETURN_IF_ERROR(CheckSize({DType::kComplex128, *sizes}));
+    request.shapes.push_back(*std::move(sizes));
+  }
+  if (options.has_draws()) request.draws = {options.draws().first(), options.draws().count()};
+  return request;
+}
+
+// Whether another draw would give the kernel anything new.
+bool HasDrawnInputs(const TestContext& context) {
+  const auto is_drawn = [](const v1::Tensor& tensor) {
+    return !tensor.has_literal() && !tensor.has_file();
+  };
+  const bool is_random = context.op != nullptr && context.op->law;
+  return context.test.expected_errors().empty() &&
+         (is_random || std::ranges::any_of(context.test.inputs().tensors(), is_drawn));
 }
 
 absl::StatusOr<std::shared_ptr<const Problem>> Shared(absl::StatusOr<Problem> problem) {
@@ -35,9 +76,12 @@ bool IsSwept(const TestContext& context) {
 }
 
 absl::StatusOr<ProblemSet> ProblemSet::Make(const TestContext& context, DType dtype,
-                                            bool with_large, int64_t max_size) {
-  ProblemSet set(context, dtype);
-  ASSAY_RETURN_IF_ERROR(IsSwept(context) ? set.ExpandSweep(with_large) : set.ExpandDims(max_size));
+                                            const v1::RunOptions& options, int64_t max_size) {
+  if (options.draws().count() > max_size) {
+    return ResourceExhausted("draws: there are more than max_cases_per_job, {}", Grouped(max_size));
+  }
+  ProblemSet set(context, dtype, options);
+  ASSAY_RETURN_IF_ERROR(IsSwept(context) ? set.ExpandSweep() : set.ExpandDims(max_size));
   return set;
 }
 
@@ -49,17 +93,28 @@ bool ProblemSet::HasGradients() const {
   return HasDType(*ops::FindOperator(op->gradient), dtype_);
 }
 
-absl::Status ProblemSet::ExpandSweep(bool with_large) {
+absl::Status ProblemSet::ExpandSweep() {
   const ops::Operator& op = *context_->op;
   if (!HasDType(op, dtype_)) {
     return InvalidArgument("dtypes: {} does not take {}", op.name, Name(dtype_));
   }
-  absl::StatusOr<std::vector<ops::Variant>> variants =
-      ops::Sweep(op, dtype_, context_->attrs, with_large);
-  if (!variants.ok()) return InvalidArgument("attrs: {}", Message(variants.status()));
+  ASSAY_ASSIGN_OR_RETURN(const ops::SweepRequest request, RequestFor(*context_, *options_));
+  absl::StatusOr<std::vector<ops::Variant>> variants = ops::Sweep(op, dtype_, request);
+  if (!variants.ok()) {
+    const char* field = !request.shapes.empty()   ? "shape"
+                        : !request.domain.empty() ? "dims"
+                                                  : "attrs";
+    return InvalidArgument("{}: {}", field, Message(variants.status()));
+  }
+  // A call is left out if its output does not fit the `in_place` input.
+  absl::Status not_in_place;
   for (ops::Variant& variant : *variants) {
-    ASSAY_ASSIGN_OR_RETURN(auto problem,
-                           Shared(ProblemFromSweep(*context_, dtype_, std::move(variant))));
+    for (const ops::Variant::Tensor& input : variant.inputs)
+      ASSAY_RETURN_IF_ERROR(CheckSize(input.type));
+    auto made = Shared(ProblemFromSweep(*context_, dtype_, std::move(variant)));
+    not_in_place.Update(made.status());
+    if (!made.ok()) continue;
+    const std::shared_ptr<const Problem>& problem = *made;
     kept_.push_back(problem);
     if (!HasGradients()) continue;
     // An error only drops the gradient case: some inputs of a sweep are too large for central
@@ -69,14 +124,17 @@ absl::Status ProblemSet::ExpandSweep(bool with_large) {
     }
   }
   size_ = std::ssize(kept_);
-  return absl::OkStatus();
+  return size_ > 0 || request.draws ? absl::OkStatus() : not_in_place;
 }
 
 absl::Status ProblemSet::ExpandDims(int64_t max_size) {
   size_ = HasGradients() ? 2 : 1;
+  if (options_->has_draws()) {
+    size_ *= HasDrawnInputs(*context_) ? options_->draws().count() : 0;
+    return absl::OkStatus();
+  }
   for (const v1::Dim& dim : context_->test.dims()) {
-    dim_sizes_.push_back(dim.has_sweep() ? SweptSizes(dim.sweep().min(), dim.sweep().max())
-                                         : std::vector(dim.sizes().begin(), dim.sizes().end()));
+    dim_sizes_.push_back(SizesOfDim(dim));
     if (__builtin_mul_overflow(size_, std::ssize(dim_sizes_.back()), &size_) || size_ > max_size) {
       return ResourceExhausted("dims: they give more cases than max_cases_per_job, {}",
                                Grouped(max_size));
@@ -92,18 +150,31 @@ absl::Status ProblemSet::ExpandDims(int64_t max_size) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Problem> ProblemSet::ForwardProblem(int64_t index) const {
+  DimSizes dims;
+  if (!options_->has_draws()) {
+    for (size_t i = dim_sizes_.size(); i-- > 0;) {
+      const std::vector<int64_t>& sizes = dim_sizes_[i];
+      dims[context_->test.dims(static_cast<int>(i)).name()] = sizes[index % std::ssize(sizes)];
+      index /= std::ssize(sizes);
+    }
+    return ProblemFromInputs(*context_, dtype_, std::move(dims));
+  }
+  const int64_t draw = options_->draws().first() + index;
+  for (const v1::Dim& dim : context_->test.dims()) {
+    dims[dim.name()] = DrawnSize(dim, Mix(Mix(options_->seed(), draw), dim.name()));
+  }
+  ASSAY_ASSIGN_OR_RETURN(Problem problem, ProblemFromInputs(*context_, dtype_, std::move(dims)));
+  problem.draw = draw;
+  problem.variant += fmt::format("{}draw={}", problem.variant.empty() ? "" : ",", draw);
+  return problem;
+}
+
 absl::StatusOr<std::shared_ptr<const Problem>> ProblemSet::Get(int64_t index) const {
   if (!kept_.empty()) return kept_[index];
   const bool is_gradient = HasGradients() && index % 2 == 1;
   if (HasGradients()) index /= 2;
-  DimSizes dims;
-  for (size_t i = dim_sizes_.size(); i-- > 0;) {
-    const std::vector<int64_t>& sizes = dim_sizes_[i];
-    dims[context_->test.dims(static_cast<int>(i)).name()] = sizes[index % std::ssize(sizes)];
-    index /= std::ssize(sizes);
-  }
-  ASSAY_ASSIGN_OR_RETURN(auto problem,
-                         Shared(ProblemFromInputs(*context_, dtype_, std::move(dims))));
+  ASSAY_ASSIGN_OR_RETURN(auto problem, Shared(ForwardProblem(index)));
   if (!is_gradient) return problem;
   if (problem->refusal.ok()) return Shared(GradientOf(*context_, std::move(problem)));
   // The backward call is refused like the forward one, but its cases need names of their own.

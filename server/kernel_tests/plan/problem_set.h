@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "assay/v1/job.pb.h"
 #include "server/kernel_tests/plan/problem.h"
 
 namespace assay::kernel_tests {
@@ -14,10 +15,10 @@ bool IsSwept(const TestContext& context);
 
 class ProblemSet {
  public:
-  // Keeps a reference to `context`. A set of more than `max_size` problems is refused before it is
-  // made.
-  static absl::StatusOr<ProblemSet> Make(const TestContext& context, DType dtype, bool with_large,
-                                         int64_t max_size);
+  // Keeps references to `context` and `options`. A set of more than `max_size` problems is refused
+  // before it is made.
+  static absl::StatusOr<ProblemSet> Make(const TestContext& context, DType dtype,
+                                         const v1::RunOptions& options, int64_t max_size);
 
   DType dtype() const { return dtype_; }
   int64_t size() const { return size_; }
@@ -26,13 +27,16 @@ class ProblemSet {
   absl::StatusOr<std::shared_ptr<const Problem>> Get(int64_t index) const;
 
  private:
-  ProblemSet(const TestContext& context, DType dtype) : context_(&context), dtype_(dtype) {}
+  ProblemSet(const TestContext& context, DType dtype, const v1::RunOptions& options)
+      : context_(&context), options_(&options), dtype_(dtype) {}
 
-  absl::Status ExpandSweep(bool with_large);
+  absl::Status ExpandSweep();
   absl::Status ExpandDims(int64_t max_size);
+  absl::StatusOr<Problem> ForwardProblem(int64_t index) const;
   bool HasGradients() const;
 
   const TestContext* context_;
+  const v1::RunOptions* options_;
   DType dtype_;
   int64_t size_ = 0;
   // The sizes of each of the test's dims.

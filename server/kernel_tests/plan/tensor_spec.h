@@ -9,6 +9,7 @@
 
 #include "assay/v1/tensor.pb.h"
 #include "base/status.h"
+#include "server/kernel_tests/stage/overlap.h"
 #include "server/ops/fill.h"
 #include "server/ops/input.h"
 #include "server/workload/files.h"
@@ -36,6 +37,7 @@ struct TensorSpec {
   std::string name;
   TensorType type;
   std::variant<Generated, const v1::Literal*, Stored> source = Generated{};
+  Overlap overlap = {};
 };
 
 // Errors here start with the name of a field of the argument.

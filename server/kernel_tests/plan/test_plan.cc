@@ -75,14 +75,43 @@ absl::Status PlanDevices(const Selection& selection, TestPlan& plan) {
   return absl::OkStatus();
 }
 
+absl::Status CheckSweep(const ops::Operator& op, const v1::KernelTest& test) {
+  if (!test.expected_outputs().empty() || !test.expected_errors().empty()) {
+    return InvalidArgument("inputs: are needed for `expect`; a sweep makes its own");
+  }
+  if (!test.dims().empty() && !test.shapes().empty())
+    return InvalidArgument("dims: give them or shapes, not both");
+  // Crossing them takes time with the square of their number.
+  constexpr int kMostSizes = 64;
+  constexpr int64_t kMostSize = int64_t{1} << 32;
+  std::vector<std::string_view> names;
+  std::ranges::transform(op.dims, std::back_inserter(names), &ops::DimSpec::name);
+  for (const v1::Dim& dim : test.dims()) {
+    if (std::ranges::count(names, dim.name()) == 0) {
+      return InvalidArgument("dims.{}: {} has no such dimension; it has {}", dim.name(), op.name,
+                             fmt::join(names, ", "));
+    }
+    const auto is_huge = [](int64_t size) { return size > kMostSize; };
+    if (dim.sizes_size() > kMostSizes || is_huge(dim.sweep().max()) ||
+        std::ranges::any_of(dim.sizes(), is_huge)) {
+      return InvalidArgument("dims.{}: a sweep takes at most {} sizes, of at most 2^32", dim.name(),
+                             kMostSizes);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckAgainstOperator(const TestContext& context) {
   const v1::KernelTest& test = context.test;
-  if (IsSwept(context) && (!test.dims().empty() || !test.expected_outputs().empty() ||
-                           !test.expected_errors().empty())) {
-    return InvalidArgument("inputs: are needed for `dims` or `expect`; a sweep makes its own");
+  if (IsSwept(context)) {
+    ASSAY_RETURN_IF_ERROR(CheckSweep(*context.op, test));
+  } else if (!test.shapes().empty()) {
+    return InvalidArgument("shapes: are for a sweep, and this test has its own");
   }
   if (context.op == nullptr) return absl::OkStatus();
   const ops::Operator& op = *context.op;
+  if (op.in_place && !test.in_place().empty())
+    return InvalidArgument("in_place: {} always works in place", op.name);
   if (op.law && test.has_reference()) {
     return InvalidArgument("reference: {} is random, and is judged by its distribution", op.name);
   }
@@ -100,7 +129,7 @@ absl::Status PlanProblems(const v1::RunOptions& options, const Limits& limits, T
   for (const v1::DType dtype :
        Choose(context.test.dtypes(), DefaultDTypes(context), options.dtypes())) {
     absl::StatusOr<ProblemSet> set =
-        ProblemSet::Make(context, FromProto(dtype), options.large(), limits.max_cases_per_job);
+        ProblemSet::Make(context, FromProto(dtype), options, limits.max_cases_per_job);
     if (!lenient) ASSAY_RETURN_IF_ERROR(set.status());
     refusal.Update(set.status());
     if (set.ok()) plan.problems.push_back(*std::move(set));
@@ -130,7 +159,7 @@ absl::StatusOr<std::unique_ptr<TestPlan>> PlanTest(const v1::Suite& suite, const
   plan->modes = Choose<v1::Mode>(kernel.modes(), {v1::MODE_EAGER, v1::MODE_GRAPH}, options.modes());
 
   std::vector layouts = {v1::LAYOUT_CONTIGUOUS};
-  if (IsSwept(plan->context)) layouts.push_back(v1::LAYOUT_OFFSET);
+  if (IsSwept(plan->context) && kernel.shapes().empty()) layouts.push_back(v1::LAYOUT_OFFSET);
   plan->layouts = Choose(options.layouts(), Choose(kernel.layouts(), layouts));
   const ops::Operator* op = plan->context.op;
   const bool has_inputs =

@@ -43,7 +43,7 @@ struct TestPlan {
   const v1::KernelCode* CodeFor(DeviceId device) const;
 };
 
-// Errors name a field of the test.
+// It keeps a reference to `options`. Errors name a field of the test.
 absl::StatusOr<std::unique_ptr<TestPlan>> PlanTest(const v1::Suite& suite, const v1::Test& test,
                                                    const v1::RunOptions& options,
                                                    const Selection& selection, const Limits& limits,

@@ -60,6 +60,10 @@ absl::Status CheckOwnOperator(const v1::KernelTest& test) {
   if (test.outputs().empty()) return InvalidArgument("op: give one, or `outputs` for your own");
   if (test.kernels().empty()) return InvalidArgument("kernels: a test's own operator needs one");
   if (test.grad() && !test.has_reference()) return InvalidArgument("grad: needs a `reference`");
+  if (!test.in_place().empty()) {
+    return InvalidArgument(
+        "in_place: needs `op`; in your own operator, name the output like the input");
+  }
   bool judged = false;
   for (const v1::Output& output : test.outputs()) {
     ASSAY_RETURN_IF_ERROR(InEntry(CheckTolerance(output.tolerance()), "outputs", output.name()));

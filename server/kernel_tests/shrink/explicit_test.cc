@@ -64,6 +64,8 @@ v1::KernelTest ExplicitTest(const Trial& trial, const Setting& setting) {
   test.set_consistent(setting.device->parts.size() > 1);
   for (const auto& [name, value] : problem.call.attrs)
     (*test.mutable_attrs())[name] = AttrToProto(value);
+  test.clear_shapes();
+  if (IsSwept(trial.plan().context)) test.clear_dims();
   for (v1::Dim& dim : *test.mutable_dims()) {
     dim.clear_sweep();
     dim.clear_sizes();

@@ -5,6 +5,7 @@
 
 #include "server/kernel_tests/judge/attempt.h"
 #include "server/kernel_tests/judge/dump.h"
+#include "server/kernel_tests/plan/overlaps.h"
 #include "server/kernel_tests/shrink/explicit_test.h"
 #include "server/kernel_tests/shrink/test_text.h"
 
@@ -64,6 +65,7 @@ class Shrinker {
   }
 
   bool TryToReduce(int64_t size, std::optional<size_t> only) {
+    if (IsHeld(size)) return false;
     for (const int64_t smaller : SmallerSizes(size)) {
       if (watch_.Elapsed() > budget_ || failed_.judge().stop.stop_requested()) return false;
       v1::KernelTest candidate = Resized(best_, size, smaller, only);
@@ -74,9 +76,20 @@ class Shrinker {
     return false;
   }
 
+  // Whether it may be a size to which the test holds an operator's sweep.
+  bool IsHeld(int64_t size) const {
+    const TestContext& context = failed_.plan().context;
+    return IsSwept(context) && std::ranges::any_of(context.test.dims(), [&](const v1::Dim& dim) {
+             return std::ranges::count(dim.sizes(), size) > 0 ||
+                    (size >= dim.sweep().min() && size <= dim.sweep().max() &&
+                     dim.sweep().min() > 1);
+           });
+  }
+
   // Below a sweep's least size, a kernel may fail for a reason that its author has ruled out.
   bool KeepsToSweeps(const v1::KernelTest& test) const {
-    return std::ranges::equal(test.dims(), failed_.plan().context.test.dims(),
+    return test.dims().empty() ||
+           std::ranges::equal(test.dims(), failed_.plan().context.test.dims(),
                               [](const v1::Dim& dim, const v1::Dim& original) {
                                 return dim.sizes(0) >= original.sweep().min();
                               });
@@ -102,8 +115,14 @@ class Shrinker {
     ASSAY_ASSIGN_OR_RETURN(
         Problem problem, ProblemFromInputs(context, failed_.problem().call.dtype, std::move(dims)));
     ASSAY_RETURN_IF_ERROR(problem.refusal);
-    if (!test.grad()) return problem;
-    return GradientOf(context, std::make_shared<const Problem>(std::move(problem)));
+    if (test.grad()) {
+      ASSAY_ASSIGN_OR_RETURN(
+          problem, GradientOf(context, std::make_shared<const Problem>(std::move(problem))));
+    }
+    if (!Overlaps(setting_.layout)) return problem;
+    std::optional<Problem> overlapped = WithOverlaps(problem, setting_.layout, setting_.mode);
+    if (!overlapped) return InvalidArgument("no input can overlap");
+    return *std::move(overlapped);
   }
 
   bool Fails(const v1::KernelTest& test) {

@@ -95,10 +95,8 @@ std::string InputText(const v1::Tensor& tensor) {
 }
 
 std::string ToleranceText(const v1::Tolerance& tolerance) {
-  constexpr std::array kComputes = {"", "tf32", "float16", "bfloat16"};
   constexpr std::array kPresets = {"", "exact", "torch", "ignore"};
-  if (tolerance.has_compute())
-    return fmt::format("{{compute: {}}}", kComputes[tolerance.compute()]);
+  if (tolerance.has_compute()) return fmt::format("{{compute: {}}}", Name(tolerance.compute()));
   if (tolerance.has_preset()) return kPresets[tolerance.preset()];
   return fmt::format("{{rtol: {}, atol: {}}}", RealText(tolerance.fixed().rtol()),
                      RealText(tolerance.fixed().atol()));
@@ -169,6 +167,7 @@ std::string TestText(const std::string& name, std::span<const DeviceId> devices,
   if (test.layouts(0) != v1::LAYOUT_CONTIGUOUS) line("layouts", Name(test.layouts(0)));
   if (!test.attrs().empty()) line("attrs", AttrsText(test));
   if (test.tolerance().kind_case() != 0) line("tolerance", ToleranceText(test.tolerance()));
+  if (!test.in_place().empty()) line("in_place", YamlText(test.in_place()));
   if (test.grad()) line("grad", "true");
   if (test.consistent()) line("consistent", "true");
   if (test.deterministic()) line("deterministic", "true");

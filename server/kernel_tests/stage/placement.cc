@@ -6,7 +6,7 @@ namespace assay::kernel_tests {
 namespace {
 
 // Every `step`th element along the last axis, and one element of padding after each row and
-// requeste.
+// plane.
 Shape PaddedStrides(const Shape& shape, int64_t step) {
   Shape strides(shape.size());
   for (size_t axis = shape.size(); axis-- > 0;) {
@@ -25,9 +25,15 @@ Shape ColumnMajorStrides(Shape shape) {
 
 }  // namespace
 
-Placement ChooseStrides(const TensorType& type, Arrangement arrangement) {
+Placement ChooseStrides(const TensorType& type, Arrangement arrangement,
+                        std::optional<int> repeated_axis) {
   Placement placement{type, {}};
-  if (arrangement.layout == v1::LAYOUT_TRANSPOSED) {
+  if (repeated_axis) {
+    Shape stored = type.shape;
+    stored[*repeated_axis] = 1;
+    placement.strides = ContiguousStrides(stored);
+    placement.strides[*repeated_axis] = 0;
+  } else if (arrangement.layout == v1::LAYOUT_TRANSPOSED) {
     placement.strides = ColumnMajorStrides(type.shape);
   } else if (arrangement.layout == v1::LAYOUT_STRIDED) {
     // Many kernels take a row pitch but no step within a row, so graph mode has the pitch alone.

@@ -2,6 +2,8 @@
 #ifndef ASSAY_SERVER_KERNEL_TESTS_STAGE_PLACEMENT_H_
 #define ASSAY_SERVER_KERNEL_TESTS_STAGE_PLACEMENT_H_
 
+#include <optional>
+
 #include "assay/v1/suite.pb.h"
 #include "server/workload/arena.h"
 #include "tensor/shape.h"
@@ -44,7 +46,8 @@ enum class Margin : uint8_t {
   kNone,
 };
 
-Placement ChooseStrides(const TensorType& type, Arrangement arrangement);
+Placement ChooseStrides(const TensorType& type, Arrangement arrangement,
+                        std::optional<int> repeated_axis = std::nullopt);
 void Place(Placement& placement, Arena::Slot slot, Arrangement arrangement, Margin margin);
 
 // The greatest span that the `strided` layout gives.

@@ -37,6 +37,12 @@ void SetTensor(const Placement& placement, wire::Tensor& tensor) {
   tensor.set_offset(placement.offset);
 }
 
+void SwapLastAxes(wire::Tensor& tensor) {
+  const int last = tensor.strides_size() - 1;
+  tensor.mutable_strides()->SwapElements(last - 1, last);
+  tensor.mutable_type()->mutable_shape()->SwapElements(last - 1, last);
+}
+
 void SetAttr(const std::string& name, const ops::Attr& value, wire::Attr& attr) {
   attr.set_name(name);
   attr.set_kind(static_cast<int>(value.index()));
@@ -60,6 +66,10 @@ wire::Request::GpuMemory GpuMemoryFor(const DetectorSet& detectors) {
   if (detectors.contains(Detector::kMemcheck)) return wire::Request::GPU_MEMORY_EXACT;
   return detectors.contains(Detector::kFence) ? wire::Request::GPU_MEMORY_FENCED
                                               : wire::Request::GPU_MEMORY_PLAIN;
+}
+
+Overlap OverlapOf(const Invocation& invocation, int input) {
+  return invocation.overlaps.empty() ? Overlap() : invocation.overlaps[input];
 }
 
 Margin MarginOf(const Invocation& invocation, int tensor) {
@@ -101,17 +111,29 @@ absl::Status StagedCall::Arrange(const Invocation& invocation) {
   // input's strides or alignment for another's. The shapes choose which.
   const int64_t inputs = std::ssize(invocation.inputs);
   const int64_t plain = graph_ && inputs > 1 ? invocation.inputs[0].type().elements() % inputs : -1;
-  const auto arrangement_of = [&](int64_t i) {
-    return i < inputs && i != plain ? for_inputs : for_outputs;
+  const auto arrangement_of = [&](std::optional<int> input) {
+    const auto packs_it = [&](const Invocation::Output& output) {
+      return output.is_packed && output.in_place_of == input;
+    };
+    return input && input != plain && std::ranges::none_of(invocation.outputs, packs_it)
+               ? for_inputs
+               : for_outputs;
   };
 
   tensors_.reserve(invocation.inputs.size() + invocation.outputs.size());
-  for (const ops::Input& input : invocation.inputs) {
-    const int64_t index = std::ssize(tensors_);
-    tensors_.push_back({ChooseStrides(input.type(), arrangement_of(index)), {}, index});
+  for (int i = 0; i < inputs; ++i) {
+    const Overlap overlap = OverlapOf(invocation, i);
+    inputs_.push_back(overlap.view_of ? inputs_[*overlap.view_of]
+                                      : static_cast<int>(tensors_.size()));
+    if (overlap.view_of) continue;
+    tensors_.push_back(
+        {ChooseStrides(invocation.inputs[i].type(), arrangement_of(i), overlap.repeated_axis),
+         {},
+         i});
   }
   for (const Invocation::Output& output : invocation.outputs) {
-    const int index = output.in_place_of.value_or(std::ssize(tensors_));
+    const int index =
+        output.in_place_of ? inputs_[*output.in_place_of] : static_cast<int>(tensors_.size());
     if (!output.in_place_of) tensors_.push_back({ChooseStrides(output.type, for_outputs), {}});
     tensors_[index].output = std::ssize(outputs_);
     outputs_.push_back(index);
@@ -132,7 +154,7 @@ absl::Status StagedCall::Arrange(const Invocation& invocation) {
   const std::span<const Arena::Slot> slots = arena_->slots();
   for (int i = 0; i < std::ssize(tensors_); ++i) {
     Tensor& tensor = tensors_[i];
-    Place(tensor.placement, slots[i + 1], arrangement_of(i), MarginOf(invocation, i));
+    Place(tensor.placement, slots[i + 1], arrangement_of(tensor.input), MarginOf(invocation, i));
     tensor.source += slots[0].offset;
     tensor.kept += slots[0].offset;
   }
@@ -178,7 +200,10 @@ void StagedCall::DescribeTensors(const Invocation& invocation) {
   for (const Tensor& tensor : tensors_) {
     const Placement& at = tensor.placement;
     SetSpan(at.buffer_begin, at.buffer_end - at.buffer_begin, *request_.add_buffers());
-    if (tensor.input) SetTensor(at, *request_.add_inputs());
+  }
+  for (int i = 0; i < std::ssize(inputs_); ++i) {
+    SetTensor(tensors_[inputs_[i]].placement, *request_.add_inputs());
+    if (OverlapOf(invocation, i).is_transposed) SwapLastAxes(*request_.mutable_inputs(i));
   }
   for (const int index : outputs_) SetTensor(tensors_[index].placement, *request_.add_outputs());
   for (const auto& [name, value] : *invocation.attrs) SetAttr(name, value, *request_.add_attrs());
@@ -191,6 +216,7 @@ void StagedCall::DescribeTensors(const Invocation& invocation) {
 
 void StagedCall::DescribeLaunches(const Invocation& invocation) {
   request_.set_graph(graph_);
+  request_.set_rounding(invocation.rounding);
   if (graph_) {
     wire::Launch& warm_up = *request_.add_launches();
     warm_up.set_rng_seed(~invocation.launches[0].seed);

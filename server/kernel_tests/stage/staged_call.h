@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "server/kernel_tests/stage/overlap.h"
 #include "server/kernel_tests/stage/transfer.h"
 #include "server/ops/attrs.h"
 #include "server/workload/detectors.h"
@@ -31,6 +32,8 @@ struct Invocation {
   struct Output {
     TensorType type;
     std::optional<int> in_place_of;
+    // It is contiguous and aligned even if it is in place.
+    bool is_packed = false;
   };
 
   std::string entry;
@@ -48,11 +51,15 @@ struct Invocation {
   // Puts just one of the call's tensors against its fence, to tell which one a kernel strays from.
   // The workspace comes after the last tensor, and any other number means none.
   std::optional<int> only_on_fence = {};
+  // None, or one for each input.
+  std::vector<Overlap> overlaps = {};
+  wire::Request::Rounding rounding = wire::Request::ROUNDING_NEAREST;
 };
 
 class StagedCall {
  public:
-  // A tensor with memory of its own: the inputs in order, then the outputs that are not in place.
+  // A tensor with memory of its own: the inputs that are no views, then the outputs that are not in
+  // place.
   struct Tensor {
     Placement placement;
     // In its bands and gaps.
@@ -93,7 +100,8 @@ class StagedCall {
   bool graph_ = false;
   int kept_count_ = 0;
   std::vector<Tensor> tensors_;
-  // The index in `tensors_` of each output.
+  // The index in `tensors_` of each input and of each output.
+  std::vector<int> inputs_;
   std::vector<int> outputs_;
   wire::Request request_;
 };

@@ -26,17 +26,25 @@ uint64_t FingerprintSeed() {
 }
 
 // Calls `copy(elements before it in the range, offset in the span, count, stride)` for each stretch
-// of the range that lies along the last axis. Offsets and strides are in elements.
+// of the range that lies along the last axis. Offsets and strides are in elements. With
+// `each_place_once`, it leaves out what zero strides repeat, so that no two threads write one
+// place.
 template <typename Copy>
-void ForEachRow(const Placement& placement, int64_t begin, int64_t count, Copy copy) {
+void ForEachRow(const Placement& placement, int64_t begin, int64_t count, bool each_place_once,
+                Copy copy) {
   const Shape& shape = placement.type.shape;
   Shape index = Unravel(begin, shape);
   for (int64_t done = 0; done < count;) {
     int64_t offset = 0;
-    for (size_t axis = 0; axis < shape.size(); ++axis)
+    bool repeats = false;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
       offset += index[axis] * placement.strides[axis];
+      repeats |= placement.strides[axis] == 0 && index[axis] > 0;
+    }
     const int64_t length = std::min(count - done, shape.back() - index.back());
-    copy(done, offset, length, placement.strides.back());
+    const int64_t step = placement.strides.back();
+    if (!each_place_once || !repeats)
+      copy(done, offset, each_place_once && step == 0 ? 1 : length, step);
     done += length;
     index.back() = 0;
     for (size_t axis = shape.size() - 1; axis-- > 0;) {
@@ -50,13 +58,14 @@ void ForEachRow(const Placement& placement, int64_t begin, int64_t count, Copy c
 void Move(const Placement& placement, int64_t begin, int64_t count, std::byte* packed,
           std::byte* span, bool scatter) {
   Dispatch(placement.type.dtype, [&]<typename T>() {
-    ForEachRow(placement, begin, count, [&](int64_t done, int64_t at, int64_t n, int64_t stride) {
-      for (int64_t i = 0; i < n; ++i) {
-        std::byte* here = packed + (done + i) * sizeof(T);
-        std::byte* there = span + (at + i * stride) * sizeof(T);
-        std::memcpy(scatter ? there : here, scatter ? here : there, sizeof(T));
-      }
-    });
+    ForEachRow(placement, begin, count, scatter,
+               [&](int64_t done, int64_t at, int64_t n, int64_t stride) {
+                 for (int64_t i = 0; i < n; ++i) {
+                   std::byte* here = packed + (done + i) * sizeof(T);
+                   std::byte* there = span + (at + i * stride) * sizeof(T);
+                   std::memcpy(scatter ? there : here, scatter ? here : there, sizeof(T));
+                 }
+               });
   });
 }
 

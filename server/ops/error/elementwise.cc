@@ -1,5 +1,7 @@
 #include "server/ops/error/elementwise.h"
 
+#include <memory>
+
 namespace assay::ops {
 namespace {
 
@@ -21,16 +23,17 @@ class ElementwiseBlock {
     for (int i = 0; i < inputs; ++i) {
       if (model_.FlushesAny({operands[i], values_.size()})) flushable |= 1 << i;
     }
+    if (flushable != 0) poles_ = std::make_unique<bool[]>(count_);
     for (int subset = flushable; subset != 0; subset = (subset - 1) & flushable) {
-      const Buffer<double> moves = Moves(operands, inputs, subset, [&](double x) {
-        return model_.Flushed(x) > 0 ? std::copysign(0, x) : x;
-      });
+      const Buffer<double> moves = Moves(
+          operands, inputs, subset,
+          [&](double x) { return model_.Flushed(x) > 0 ? std::copysign(0, x) : x; }, poles_.get());
       for (int64_t i = 0; i < count_; ++i) bounds_[i] = std::max(bounds_[i], moves[i]);
     }
   }
 
   void Give(Expectation& expect, int64_t begin) const {
-    expect.Near(0, {begin, count_}, values_.data(), bounds_.data());
+    expect.Near(0, {begin, count_}, {values_.data(), bounds_.data(), nullptr, poles_.get()});
   }
 
  private:
@@ -46,9 +49,9 @@ class ElementwiseBlock {
   }
 
   // How far from each value a kernel may land if `change` is applied to the inputs whose bits are
-  // set in `subset`.
+  // set in `subset`. A value that ceases to be finite is marked in `poles`, if there are any.
   Buffer<double> Moves(Operands operands, int inputs, int subset,
-                       absl::FunctionRef<double(double)> change) const {
+                       absl::FunctionRef<double(double)> change, bool* poles = nullptr) const {
     const size_t size = values_.size();
     Buffer<double> changed(2 * size);
     for (int i = 0; i < inputs; ++i) {
@@ -62,6 +65,10 @@ class ElementwiseBlock {
     formula_(model_, operands, count_, {values.data(), moves.data()});
     for (size_t i = 0; i < size; ++i) {
       if (values[i] == values_[i] || (std::isnan(values[i]) && std::isnan(values_[i]))) continue;
+      if (poles != nullptr && std::isfinite(values_[i]) && !std::isfinite(values[i])) {
+        poles[i / parts_] = true;
+        continue;
+      }
       const double distance = std::abs(values[i] - values_[i]);
       // The factor allows for the reference's own rounding of that distance.
       moves[i / parts_] += std::isnan(distance) ? kAnything : distance * (1 + 0x1p-50);
@@ -75,6 +82,7 @@ class ElementwiseBlock {
   int64_t parts_;
   Buffer<double> values_;
   Buffer<double> bounds_;
+  std::unique_ptr<bool[]> poles_;
 };
 
 }  // namespace

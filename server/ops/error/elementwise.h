@@ -12,7 +12,11 @@ namespace assay::ops {
 
 // A block of each of the one or two inputs.
 using Operands = std::array<const double*, 2>;
-using Formula = absl::FunctionRef<void(const ErrorModel&, Operands, int64_t count, RowResults)>;
+struct BlockResults {
+  double* values;
+  double* bounds;
+};
+using Formula = absl::FunctionRef<void(const ErrorModel&, Operands, int64_t count, BlockResults)>;
 
 // `formula` bounds only its own arithmetic. A kernel may also flush or narrow its inputs first.
 // This function adds that error, by running the formula on inputs changed in those ways.
@@ -23,13 +27,14 @@ void ExpectElementwise(const Evaluation& evaluation, Formula formula);
 template <typename ScalarFormula>
 void ExpectEach(const Evaluation& evaluation, ScalarFormula formula) {
   // The model is copied, so that the compiler knows that the stores leave it alone.
-  ExpectElementwise(evaluation, [&](ErrorModel model, Operands in, int64_t count, RowResults out) {
-    for (int64_t i = 0; i < count; ++i) {
-      const Inexact result = formula(model, in[0][i], in[1][i]);
-      out.values[i] = result.value;
-      out.bounds[i] = std::abs(result.value) < kAnything ? result.error : 0;
-    }
-  });
+  ExpectElementwise(evaluation,
+                    [&](ErrorModel model, Operands in, int64_t count, BlockResults out) {
+                      for (int64_t i = 0; i < count; ++i) {
+                        const Inexact result = formula(model, in[0][i], in[1][i]);
+                        out.values[i] = result.value;
+                        out.bounds[i] = std::abs(result.value) < kAnything ? result.error : 0;
+                      }
+                    });
 }
 
 // For exact results: `formula(x, y)` gives a T, which is double or int64_t.

@@ -2,9 +2,11 @@
 
 #include <bit>
 
+#include "tensor/simd/widest.h"
+
 namespace assay::ops {
 
-ErrorModel::ErrorModel(const Evaluation& evaluation) {
+ErrorModel::ErrorModel(const Evaluation& evaluation) : luck(evaluation.call) {
   const DType dtype = RealOf(evaluation.call.dtype);
   const FloatFormat& stored = FormatOf(dtype);
   const FloatFormat& single = FormatOf(DType::kFloat32);
@@ -23,12 +25,16 @@ ErrorModel::ErrorModel(const Evaluation& evaluation) {
   flush_below = std::max(stored.least_normal, tiny);
   storage_unit = stored.unit_roundoff;
   storage_tiny = stored.least_subnormal;
+  // A 16-bit sum soon stops growing, which is no matter of chance.
+  likely = evaluation.likely && sum_unit <= single.unit_roundoff;
 }
 
 bool ErrorModel::FlushesAny(std::span<const double> inputs) const {
-  uint64_t bits = 0;  // Unlike a search that stops early, this loop is vectorized.
-  for (const double x : inputs) bits |= std::bit_cast<uint64_t>(Flushed(x));
-  return bits != 0;
+  return simd::InWidestVectors([inputs, model = *this] {
+    uint64_t bits = 0;  // Unlike a search that stops early, this loop is vectorized.
+    for (const double x : inputs) bits |= std::bit_cast<uint64_t>(model.Flushed(x));
+    return bits != 0;
+  });
 }
 
 }  // namespace assay::ops

@@ -7,6 +7,7 @@
 #include <limits>
 #include <span>
 
+#include "server/ops/luck.h"
 #include "server/ops/operator.h"
 
 namespace assay::ops {
@@ -18,6 +19,8 @@ inline constexpr double kAnything = std::numeric_limits<double>::infinity();
 struct Inexact {
   double value = 0;
   double error = 0;
+  // The part of `error` that only bad luck reaches.
+  double chance = 0;
 };
 
 struct ErrorModel {
@@ -45,15 +48,19 @@ struct ErrorModel {
 
   // Running error analysis: each step carries its operands' errors on and adds its own.
   Inexact Load(double x) const { return {x, InputError(x)}; }
-  Inexact Add(Inexact a, Inexact b) const { return Rounded(a.value + b.value, a.error + b.error); }
-  Inexact Subtract(Inexact a, Inexact b) const { return Add(a, {-b.value, b.error}); }
+  Inexact Add(Inexact a, Inexact b) const {
+    return Rounded({a.value + b.value, a.error + b.error, a.chance + b.chance});
+  }
+  Inexact Subtract(Inexact a, Inexact b) const { return Add(a, {-b.value, b.error, b.chance}); }
   Inexact Multiply(Inexact a, Inexact b) const {
-    return Rounded(a.value * b.value,
-                   a.error * (std::abs(b.value) + b.error) + b.error * std::abs(a.value));
+    return Rounded({a.value * b.value,
+                    a.error * (std::abs(b.value) + b.error) + b.error * std::abs(a.value),
+                    a.chance * std::abs(b.value) + b.chance * std::abs(a.value)});
   }
   // A value that the kernel may round to the dtype on its way.
   Inexact Stored(Inexact a) const {
-    return {a.value, a.error + storage_unit * (std::abs(a.value) + a.error) + storage_tiny};
+    return {a.value, a.error + storage_unit * (std::abs(a.value) + a.error) + storage_tiny,
+            a.chance};
   }
 
   // The relative error of one operation. For float64 it covers the reference's rounding too.
@@ -70,17 +77,35 @@ struct ErrorModel {
   // The relative and the absolute error of rounding to the dtype.
   double storage_unit;
   double storage_tiny;
+  // Whether the bounds may leave out what is unlikely, and the `Luck` that they then allow for.
+  bool likely;
+  Luck luck;
 
  private:
-  Inexact Rounded(double value, double error) const {
-    return {value, error + unit * (std::abs(value) + error) + tiny};
+  Inexact Rounded(Inexact a) const {
+    return {a.value, a.error + unit * (std::abs(a.value) + a.error) + tiny, a.chance};
   }
 };
 
+// Calls `visit(position, what is lost)` for each of the inputs that a kernel may flush.
+template <typename Visit>
+void ForEachFlushed(const ErrorModel& model, std::span<const double> inputs, Visit visit) {
+  constexpr size_t kStretch = 256;  // Most have none.
+  for (size_t first = 0; first < inputs.size(); first += kStretch) {
+    const std::span<const double> some =
+        inputs.subspan(first, std::min(kStretch, inputs.size() - first));
+    if (!model.FlushesAny(some)) continue;
+    for (size_t i = 0; i < some.size(); ++i) {
+      if (const double lost = model.Flushed(some[i]); lost > 0)
+        visit(static_cast<int64_t>(first + i), lost);
+    }
+  }
+}
+
 // A NaN must be matched. An error that has become NaN on the way says nothing, so it is unbounded.
 inline double BoundOf(Inexact result) {
-  if (std::isnan(result.value)) return 0;
-  return std::isnan(result.error) ? kAnything : result.error;
+  const double error = std::isnan(result.error) ? kAnything : result.error;
+  return std::isnan(result.value) ? 0 : error;
 }
 
 }  // namespace assay::ops

@@ -1,5 +1,7 @@
 #include "server/ops/error/total.h"
 
+#include "server/ops/error/likely.h"
+
 namespace assay::ops {
 
 void Total::AddInputs(const ErrorModel& model, std::span<const double> terms) {
@@ -7,6 +9,7 @@ void Total::AddInputs(const ErrorModel& model, std::span<const double> terms) {
   const double magnitude = SumOver(count, [&](int64_t i) { return std::abs(terms[i]); });
   value_ += SumOver(count, [&](int64_t i) { return terms[i]; });
   magnitude_ += magnitude;
+  if (model.likely) squares_ += SumOver(count, [&](int64_t i) { return terms[i] * terms[i]; });
   if (model.input_unit > 0 || model.FlushesAny(terms)) {
     inherited_ += SumOver(count, [&](int64_t i) { return model.InputError(terms[i]); });
   }
@@ -22,15 +25,24 @@ Inexact Total::Sum(const ErrorModel& model) const {
   const double growth = (count_ - 1) * model.sum_unit;
   if (count_ > 1 && reach * (1 + growth) > model.huge) return {value_, kAnything};
   const double rounding = growth * std::min(reach * (1 + growth), magnitude_ + inherited_);
-  return {value_, inherited_ + rounding + (count_ - 1) * model.tiny};
+  Inexact sum = {value_, rounding};
+  if (model.likely)
+    sum = Tighter(sum, LikelySum(model, {static_cast<double>(count_), value_, squares_}));
+  sum.error += inherited_ + (count_ - 1) * model.tiny;
+  return sum;
 }
 
 Inexact Total::Mean(const ErrorModel& model) const {
   const double mean = value_ / count_;
   if (std::isinf(Sum(model).error)) return {mean, kAnything};
   if (!std::isfinite(mean)) return {mean, 0};
-  const double growth = count_ * model.sum_unit + 4 * model.unit;
-  return {mean, (inherited_ + growth * (magnitude_ + inherited_)) / count_ + count_ * model.tiny};
+  const double magnitude = magnitude_ + inherited_;
+  Inexact sum = {value_, count_ * model.sum_unit * magnitude};
+  if (model.likely)
+    sum = Tighter(sum, LikelyRunningSum(model, {static_cast<double>(count_), value_, squares_}));
+  return {mean,
+          (inherited_ + sum.error + 4 * model.unit * magnitude) / count_ + count_ * model.tiny,
+          sum.chance / count_};
 }
 
 }  // namespace assay::ops

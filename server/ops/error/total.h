@@ -1,25 +1,52 @@
-// A sum, and the worst that any order of additions can do to it.
+// A sum, and what any order of additions can do to it.
 #ifndef ASSAY_SERVER_OPS_ERROR_TOTAL_H_
 #define ASSAY_SERVER_OPS_ERROR_TOTAL_H_
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <span>
 
 #include "server/ops/error/model.h"
+#include "tensor/simd/widest.h"
 
 namespace assay::ops {
 
 // The sum of `term(i)` over [0, count), in several lanes so that the additions overlap.
 template <typename Term>
 double SumOver(int64_t count, Term term) {
-  std::array<double, 4> lanes = {};
-  int64_t i = 0;
-  for (; i + 4 <= count; i += 4) {
-    for (int lane = 0; lane < 4; ++lane) lanes[lane] += term(i + lane);
-  }
-  for (; i < count; ++i) lanes[0] += term(i);
-  return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+  constexpr int kLanes = 16;
+  const int64_t whole = count - count % kLanes;
+  double sum = 0;
+  for (int64_t i = whole; i < count; ++i) sum += term(i);
+  if (whole == 0) return sum;
+  return sum + simd::InWidestVectors([=] {
+           std::array<double, kLanes> lanes = {};
+           for (int64_t i = 0; i < whole; i += kLanes) {
+             for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += term(i + lane);
+           }
+           return std::accumulate(lanes.begin(), lanes.end(), 0.0);
+         });
+}
+
+// The greatest of `term(i)` and `start`. It may pass over a NaN.
+template <typename Term>
+double GreatestOver(int64_t count, double start, Term term) {
+  constexpr int kLanes = 16;
+  const int64_t whole = count - count % kLanes;
+  for (int64_t i = whole; i < count; ++i) start = std::max(start, term(i));
+  if (whole == 0) return start;
+  return simd::InWidestVectors([=] {
+    std::array<double, kLanes> lanes;
+    lanes.fill(start);
+    for (int64_t i = 0; i < whole; i += kLanes) {
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const double value = term(i + lane);
+        lanes[lane] = lanes[lane] < value ? value : lanes[lane];
+      }
+    }
+    return std::ranges::max(lanes);
+  });
 }
 
 // False for an infinity or NaN, and for some integers past 2^52.
@@ -30,6 +57,7 @@ class Total {
   void Add(Inexact term) {
     value_ += term.value;
     magnitude_ += std::abs(term.value);
+    squares_ += term.value * term.value;
     inherited_ += term.error;
     whole_ = whole_ && term.error == 0 && IsWhole(term.value);
     ++count_;
@@ -45,6 +73,7 @@ class Total {
  private:
   double value_ = 0;
   double magnitude_ = 0;
+  double squares_ = 0;
   double inherited_ = 0;
   int64_t count_ = 0;
   bool whole_ = true;

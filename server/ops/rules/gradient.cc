@@ -4,6 +4,7 @@
 
 #include "server/ops/registry.h"
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/space.h"
 
 namespace assay::ops {
 namespace {
@@ -54,6 +55,7 @@ Operator GradientOf(const Operator& forward, decltype(Operator::sweep) sweep) {
               .inputs = forward.inputs,
               .attrs = forward.attrs,
               .dtypes = FloatDTypes(),
+              .has_long_sums = forward.has_long_sums,
               .check_values = forward.check_values};
   for (const InputSpec& input : forward.inputs) {
     if (input.role == InputSpec::kCase) op.outputs.push_back(fmt::format("grad_{}", input.name));
@@ -65,6 +67,20 @@ Operator GradientOf(const Operator& forward, decltype(Operator::sweep) sweep) {
     std::vector<Variant> variants = sweep(dtype, given);
     for (Variant& variant : variants) AddGradOut(*shared, dtype, given, variant);
     return variants;
+  };
+  op.dims = forward.dims;
+  op.space = [shared](DType dtype, const Attrs& given, const std::vector<Variant>& written) {
+    Space space = shared->space(dtype, given, written);
+    const auto with_grad_out = [&](auto make) {
+      return [=](const auto& wanted) {
+        Variant variant = make(wanted);
+        AddGradOut(*shared, dtype, given, variant);
+        return variant;
+      };
+    };
+    space.make = with_grad_out(space.make);
+    space.shaped = with_grad_out(space.shaped);
+    return space;
   };
   if (forward.flops) op.flops = [shared](const Call& call) { return 2 * shared->flops(call); };
   return op;

@@ -8,7 +8,8 @@ namespace assay::ops {
 
 // The operator named `forward.gradient`, complete but for its reference and bound. It has the
 // forward operator's inputs and then `grad_out`, its attributes, its refusals and its float types.
-// Its sweep is `sweep`, or else the forward one, with a `grad_out` added to each variant.
+// Its sweep is `sweep`, or else the forward one, and its space the forward one, with a `grad_out`
+// added to each variant.
 Operator GradientOf(const Operator& forward, decltype(Operator::sweep) sweep = {});
 
 }  // namespace assay::ops

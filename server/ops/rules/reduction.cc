@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/ops/rules/rules.h"
+#include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
 
 namespace assay::ops {
@@ -31,17 +32,24 @@ Shape ReducedShape(const Call& call, const Ints& axes) {
   return shape;
 }
 
+void SetKeepdims(Variant& variant, int64_t keepdims) {
+  if (keepdims != 0) variant.attrs["keepdims"] = keepdims;
+}
+
 Operator Reduction(std::string name, std::string summary, std::vector<DType> dtypes) {
-  return {.name = std::move(name),
-          .summary = std::move(summary),
-          .inputs = {{"x"}},
-          .outputs = {"out"},
-          .attrs = {{"axes", AttrSpec::kInts, std::nullopt, "all axes"},
-                    {"keepdims", AttrSpec::kBool, int64_t{0}}},
-          .dtypes = std::move(dtypes),
-          .infer = InferReduction,
-          .large = [](DType dtype, const Attrs&) { return LargeInput(dtype, {{"axes", Ints{1}}}); },
-          .flops = FlopsPerElement(1)};
+  Operator op = {
+      .name = std::move(name),
+      .summary = std::move(summary),
+      .inputs = {{"x"}},
+      .outputs = {"out"},
+      .attrs = {{"axes", AttrSpec::kInts, std::nullopt, "all axes"},
+                {"keepdims", AttrSpec::kBool, int64_t{0}}},
+      .dtypes = std::move(dtypes),
+      .infer = InferReduction,
+      .large = [](DType dtype, const Attrs&) { return LargeInput(dtype, {{"axes", Ints{1}}}); },
+      .flops = FlopsPerElement(1)};
+  SetRowSpace(op, {RowFamily::kSeveral, 2, SetKeepdims});
+  return op;
 }
 
 }  // namespace assay::ops

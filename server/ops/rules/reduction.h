@@ -12,6 +12,9 @@ namespace assay::ops {
 // `x` without `axes`, or with ones in their place if the call has `keepdims`.
 Shape ReducedShape(const Call& call, const Ints& axes);
 
+// Completes a call of a row space that has two choices.
+void SetKeepdims(Variant& variant, int64_t keepdims);
+
 // An operator from `x` to `out`, with `axes` and `keepdims` and their rule.
 Operator Reduction(std::string name, std::string summary, std::vector<DType> dtypes);
 

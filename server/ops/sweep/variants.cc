@@ -105,6 +105,18 @@ Variants ReductionSweep(DType dtype, Variants axis_sweep, const Values& for_long
   return WithSomeKeepdims(std::move(variants));
 }
 
+std::vector<Values> KindsOfValues(const Variants& variants) {
+  std::vector<Values> kinds;
+  for (const Variant& variant : variants) {
+    if (variant.inputs.empty() || std::ranges::count(kinds, variant.name, &Values::name) > 0)
+      continue;
+    kinds.insert(variant.name.empty() ? kinds.begin() : kinds.end(),
+                 {variant.name, variant.inputs[0].fill});
+  }
+  if (kinds.empty()) kinds.emplace_back();
+  return kinds;
+}
+
 bool SuitsLarge(DType dtype) { return dtype == DType::kInt8 || dtype == DType::kFloat16; }
 
 Variants LargeInput(DType dtype, const Attrs& attrs) {

@@ -37,6 +37,9 @@ Variants WithSomeKeepdims(Variants variants);
 // axes or none. The longest of those have `for_long`.
 Variants ReductionSweep(DType dtype, Variants axis_sweep, const Values& for_long);
 
+// The values of the variants' first inputs, once for each name, starting with the plain ones.
+std::vector<Values> KindsOfValues(const Variants& variants);
+
 // One input past 2^31 elements, if the dtype is one of the narrowest of its kind; else nothing.
 Variants LargeInput(DType dtype, const Attrs& attrs);
 bool SuitsLarge(DType dtype);

@@ -22,15 +22,14 @@ void ForEachBand(const Rows& rows, absl::FunctionRef<void(const Band&)> body) {
 
 void ExpectBand(Expectation& expect, int output, const Rows& like, const Band& band,
                 absl::FunctionRef<void(const Tile&, int64_t row, RowResults)> fill) {
-  Buffer<double> values(band.room());
-  Buffer<double> bounds(band.room());
+  ResultBuffer block(band.room());
+  const RowResults out = block.results();
   for (const Tile& tile : band.tiles) {
     for (int64_t row = 0; row < band.rows; ++row) {
-      fill(tile, row, {values.data() + row * tile.columns, bounds.data() + row * tile.columns});
+      fill(tile, row, out.After(row * tile.columns));
     }
-    like.ForEachRun(tile, [&](Run run, int64_t done) {
-      expect.Near(output, run, values.data() + done, bounds.data() + done);
-    });
+    like.ForEachRun(
+        tile, [&](Run run, int64_t done) { expect.Near(output, run, out.After(done).bounded()); });
   }
 }
 

@@ -7,6 +7,7 @@
 #include "server/ops/error/model.h"
 #include "server/ops/expectation.h"
 #include "server/ops/walk/rows.h"
+#include "tensor/simd/widest.h"
 
 namespace assay::ops {
 
@@ -54,11 +55,38 @@ class BandReader {
 struct RowResults {
   double* values;
   double* bounds;
+  double* chances;
 
   void Set(int64_t i, Inexact result) const {
     values[i] = result.value;
     bounds[i] = BoundOf(result);
+    chances[i] = result.chance;
   }
+  // Sets each of `count` results to `result(i)`.
+  template <typename Result>
+  void SetEach(int64_t count, const Result& result) const {
+    simd::InWidestVectors([=, out = *this] {
+#pragma GCC ivdep
+      for (int64_t i = 0; i < count; ++i) out.Set(i, result(i));
+    });
+  }
+  RowResults After(int64_t count) const {
+    return {values + count, bounds + count, chances + count};
+  }
+  Bounded bounded() const { return {values, bounds, chances}; }
+};
+
+// Room for results.
+class ResultBuffer {
+ public:
+  explicit ResultBuffer(int64_t count) : count_(count), block_(3 * count) {}
+  RowResults results() {
+    return {block_.data(), block_.data() + count_, block_.data() + 2 * count_};
+  }
+
+ private:
+  int64_t count_;
+  Buffer<double> block_;
 };
 
 // Gives an output that has the shape of `like`'s input: `fill` computes each row of each tile.
@@ -68,10 +96,10 @@ void ExpectBand(Expectation& expect, int output, const Rows& like, const Band& b
 // Gives a run of an output, whose `i`th element is `result(i)`.
 template <typename Result>
 void ExpectInexact(Expectation& expect, int output, Run run, Result result) {
-  Buffer<double> block(2 * run.count);
-  const RowResults out = {block.data(), block.data() + run.count};
+  ResultBuffer block(run.count);
+  const RowResults out = block.results();
   for (int64_t i = 0; i < run.count; ++i) out.Set(i, result(i));
-  expect.Near(output, run, out.values, out.bounds);
+  expect.Near(output, run, out.bounded());
 }
 
 // Gives exact results for output 0, converted to `dtype`.

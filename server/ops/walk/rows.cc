@@ -37,6 +37,8 @@ Input InMemory(const Input& input) {
 
 Rows::Rows(const Input& input, const Axes& row_axes, const Axes& column_axes)
     : input_(input),
+      row_axes_(row_axes),
+      column_axes_(column_axes),
       rows_(row_axes),
       columns_(column_axes),
       all_(Joined(row_axes, column_axes)),

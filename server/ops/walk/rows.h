@@ -40,6 +40,8 @@ class Rows {
   // A single row: the input, broadcast to `shape`.
   static Rows Flat(const Input& input, const Shape& shape);
 
+  Rows Transposed() const { return {input_, column_axes_, row_axes_}; }
+
   DType dtype() const { return input_.type().dtype; }
   int64_t count() const { return rows_.size(); }
   int64_t length() const { return columns_.size(); }
@@ -63,6 +65,8 @@ class Rows {
   void WithElements(const Tile& tile, absl::FunctionRef<void(const void*)> consume) const;
 
   Input input_;
+  Axes row_axes_;
+  Axes column_axes_;
   Walk rows_;
   Walk columns_;
   Walk all_;

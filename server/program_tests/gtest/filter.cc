@@ -41,6 +41,8 @@ std::string TestFilter::For(std::span<const std::string> tests) const {
     while (length < name.size() &&
            CountAlike(wanted, name, length) != CountAlike(listed_, name, length))
       ++length;
+    // Newer versions look a whole name up in a set.
+    if (CountAlike(wanted, name, length) == 1) length = name.size();
     if (next > 0) filter += ':';
     filter += AsPattern(name.substr(0, length)) + std::string(name.size() - length, '?');
     next += CountAlike(wanted, name, length);

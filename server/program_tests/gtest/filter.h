@@ -13,9 +13,9 @@ class TestFilter {
   // `listed` are all of the program's tests. With none, every test is named in full.
   explicit TestFilter(std::vector<std::string> listed = {});
 
-  // The value of `--gtest_filter` for `tests`, which are distinct. A prefix and a wildcard stand
-  // for the tests that share it, if all of those are wanted. That keeps the argument short, and
-  // older versions compare each test with each pattern.
+  // The value of `--gtest_filter` for `tests`, which are distinct. A pattern such as "A.x/12??"
+  // stands for the tests that it matches, if all of those are wanted. That keeps the argument
+  // short, and older versions compare each test with each pattern.
   std::string For(std::span<const std::string> tests) const;
 
  private:

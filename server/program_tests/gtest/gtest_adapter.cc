@@ -32,6 +32,7 @@ class GtestProgram final : public Program {
   absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
                                                 const std::stop_token& stop) override {
     ASSAY_ASSIGN_OR_RETURN(std::vector<std::string> names, staged_->List({}, gpu, stop));
+    takes_long_flags_ = !FitOneProcess(names) && staged_->TakesLongFlags(names[0], gpu, stop);
     constexpr size_t kFewTests = 1000;
     if (names.size() <= kFewTests) return names;
     // A wildcard must not pick what the user's own filter left out.
@@ -54,9 +55,11 @@ class GtestProgram final : public Program {
                : "";
   }
 
-  // The filter is one argument, which Linux caps at 128 KiB. That for a part of them may be longer.
+  // It counts whole names, so that any part of them fits too.
   bool FitOneProcess(std::span<const std::string> tests) const override {
-    return filter_.For(tests).size() <= 64'000;
+    size_t bytes = sizeof "--gtest_filter=";
+    for (const std::string& test : tests) bytes += test.size() + 1;
+    return takes_long_flags_ || bytes <= StagedProgram::kLongestFlag;
   }
 
   absl::Status Run(const ProcessOrder& order, const OutcomeSink& sink,
@@ -68,6 +71,7 @@ class GtestProgram final : public Program {
   const v1::GoogleTestProgram& spec_;
   const std::unique_ptr<StagedProgram> staged_;
   TestFilter filter_;
+  bool takes_long_flags_ = false;
 };
 
 absl::Status Validate(const v1::Test& test, Files& files) {

@@ -14,6 +14,7 @@
 #include "base/no_room.h"
 #include "base/text.h"
 #include "server/host/compile/binary_check.h"
+#include "server/program_tests/gtest/filter.h"
 #include "server/program_tests/gtest/program_spec.h"
 #include "server/program_tests/gtest/xml_report.h"
 
@@ -138,7 +139,17 @@ absl::StatusOr<RunningProgram> StagedProgram::Start(const std::vector<std::strin
   std::ranges::remove_copy_if(spec_.args(), std::back_inserter(argv), IsOverruled);
   argv.insert(argv.end(),
               {"--gtest_color=no", "--gtest_print_time=1", "--gtest_output=xml:/proc/self/fd/3"});
-  argv.insert(argv.end(), flags.begin(), flags.end());
+  for (const std::string& flag : flags) {
+    if (flag.size() <= kLongestFlag) {
+      argv.push_back(flag);
+      continue;
+    }
+    running.flag_file = Fd(memfd_create("assay-flags", MFD_CLOEXEC));
+    if (!running.flag_file) return host::AsServiceFault(SystemError("cannot make a memfd"));
+    ASSAY_RETURN_IF_ERROR(host::AsServiceFault(WriteAll(running.flag_file.get(), flag)));
+    argv.push_back(fmt::format("--gtest_flagfile=/proc/self/fd/{}", 3 + spawn.command.fds.size()));
+    spawn.command.fds.push_back(running.flag_file.get());
+  }
 
   if (!host_.spawner().sandboxed()) {
     ASSAY_ASSIGN_OR_RETURN(running.folder, host::ScratchFolder::Create(tree_->path()));
@@ -183,6 +194,13 @@ absl::StatusOr<std::vector<std::string>> StagedProgram::TryList(
     if (seen.insert(test.name).second) names.push_back(test.name);
   }
   return names;
+}
+
+bool StagedProgram::TakesLongFlags(const std::string& test, const host::GpuAccess* gpu,
+                                   const std::stop_token& stop) const {
+  const std::string filter = TestFilter().For({&test, 1}) + ":" + std::string(kLongestFlag, '_');
+  const auto names = TryList({"--gtest_filter=" + filter}, gpu, stop);
+  return names.ok() && *names == std::vector{test};
 }
 
 absl::StatusOr<std::vector<std::string>> StagedProgram::List(const std::vector<std::string>& flags,

@@ -23,6 +23,8 @@ struct RunningProgram {
   absl::StatusOr<host::Exit> ExitOfProgram(const host::Exit& of_process) const;
 
   Fd report;
+  // Holds the flags, if they are too long to be arguments.
+  Fd flag_file;
   // Only under compute-sanitizer: the program's exit status, as a shell wrote it.
   Fd status;
   std::unique_ptr<host::ScratchFolder> folder;
@@ -32,6 +34,9 @@ struct RunningProgram {
 // Safe to use from several threads.
 class StagedProgram {
  public:
+  // Linux caps an argument at 128 KiB.
+  static constexpr size_t kLongestFlag = 100'000;
+
   // For a valid `spec`, which must outlive it.
   static absl::StatusOr<std::unique_ptr<StagedProgram>> Stage(host::Host& host,
                                                               const v1::GoogleTestProgram& spec,
@@ -42,7 +47,13 @@ class StagedProgram {
                                                 const host::GpuAccess* gpu,
                                                 const std::stop_token& stop) const;
 
-  // Spawns the program in a working folder of its own. `flags` come after its own arguments.
+  // Whether it reads `--gtest_flagfile`, which a build with Abseil does not. It has two tests or
+  // more, and `test` is one.
+  bool TakesLongFlags(const std::string& test, const host::GpuAccess* gpu,
+                      const std::stop_token& stop) const;
+
+  // Spawns the program in a working folder of its own. `flags` come after its own arguments. One
+  // that is longer than `kLongestFlag` needs `TakesLongFlags`.
   absl::StatusOr<RunningProgram> Start(const std::vector<std::string>& flags,
                                        const host::GpuAccess* gpu, bool memcheck) const;
 

@@ -16,7 +16,8 @@ TEST_F(SuiteTest, ReadsEachKeyOfAKernelTest) {
       {"dtypes: [fp16, half, torch.bfloat16, Float32], modes: static",
        "dtypes: [DTYPE_FLOAT16, DTYPE_BFLOAT16, DTYPE_FLOAT32] modes: MODE_GRAPH"},
       {"layouts: [strided, all]",
-       "layouts: [LAYOUT_STRIDED, LAYOUT_CONTIGUOUS, LAYOUT_OFFSET, LAYOUT_TRANSPOSED]"},
+       "layouts: [LAYOUT_STRIDED, LAYOUT_CONTIGUOUS, LAYOUT_OFFSET, LAYOUT_TRANSPOSED, "
+       "LAYOUT_BROADCAST, LAYOUT_SHARED]"},
       {"attrs: {a: 1e-5, b: True, c: '1', d: [], e: [1, 2.5], f: none}",
        R"(attrs {key: "a" value {real: 1e-5}} attrs {key: "b" value {integer: 1}}
           attrs {key: "c" value {text: "1"}} attrs {key: "d" value {integers {}}}
@@ -250,14 +251,15 @@ TEST_F(SuiteTest, SearchesAFolderForSuitesOnly) {
 }
 
 TEST_F(SuiteTest, MakesASuiteFromFlags) {
-  ASSERT_OK_AND_ASSIGN(const v1::Suite suite,
-                       OperatorSuite("sum", {}, {"axes=0,-1", "keepdims=true"}, uploads));
+  ASSERT_OK_AND_ASSIGN(
+      const v1::Suite suite,
+      OperatorSuite("sum", {}, {.attrs = {"axes=0,-1", "keepdims=true"}}, uploads));
   EXPECT_THAT(suite, IsMessage(R"(name: "sum"
       replay_args: ["--op", "sum", "--attr", "axes=0,-1", "--attr", "keepdims=true"]
       tests {name: "sweep" origin: "--op sum" kernel {op: "sum"
              attrs {key: "axes" value {integers {values: [0, -1]}}}
              attrs {key: "keepdims" value {integer: 1}}}})"));
-  EXPECT_THAT(OperatorSuite("sum", {}, {"axes"}, uploads), IsRefusal("NAME=VALUE"));
+  EXPECT_THAT(OperatorSuite("sum", {}, {.attrs = {"axes"}}, uploads), IsRefusal("NAME=VALUE"));
 }
 
 TEST(SpellingsTest, ReadsDurations) {

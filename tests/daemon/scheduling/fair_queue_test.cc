@@ -17,7 +17,10 @@ class Repeating final : public Task {
     return batches_-- > 0 ? std::optional(batch_) : std::nullopt;
   }
   bool RunBatch(const Batch& /*batch*/, std::optional<int> /*gpu*/) override { return true; }
+  bool NeedsQuiet() const override { return is_measuring; }
   void Finish() override {}
+
+  bool is_measuring = true;
 
  private:
   char name_;
@@ -37,7 +40,7 @@ class FairQueueTest : public testing::Test {
  protected:
   explicit FairQueueTest(std::vector<int64_t> gpus = {10}) : queue_({100, std::move(gpus)}) {}
 
-  Task* Add(const std::string& owner, char name, int batches, Batch batch = {}) {
+  Repeating* Add(const std::string& owner, char name, int batches, Batch batch = {}) {
     auto task = std::make_shared<Repeating>(name, batches, batch);
     queue_.Add(owner, task, *task->NextBatch());
     return task.get();
@@ -203,6 +206,23 @@ TEST_F(FairQueueTest, AnExclusiveBatchRunsAlone) {
   EXPECT_EQ(Start(), "x");
   End('x');
   EXPECT_EQ(Start(2), "aa");
+}
+
+TEST_F(FairQueueTest, ASpareWorkerPassesABenchmarkThatWaitsOrIsNotMeasuring) {
+  constexpr auto kSpare = FairQueue::Worker::kSpare;
+  Add("ann", 'a', 1);
+  EXPECT_EQ(Start(), "a");
+  Repeating* benchmark = Add("bob", 'b', 1, {.exclusive = true});
+  Add("cat", 'c', 2);
+  EXPECT_EQ(Start(), "");
+  EXPECT_EQ(Start(9, kSpare), "c");
+  End('c');
+  End('a');
+  EXPECT_EQ(Start(), "b");
+  EXPECT_EQ(Start(9, kSpare), "");
+  benchmark->is_measuring = false;
+  EXPECT_EQ(Start(), "");
+  EXPECT_EQ(Start(9, kSpare), "c");
 }
 
 TEST_F(FairQueueTest, AWithdrawnTaskEndsWithItsLastRunningBatch) {

@@ -21,6 +21,13 @@ TEST_P(Trivial, Passes) {
   if (GetParam() == NumberIn("ABORT_IN")) std::abort();
 }
 
-INSTANTIATE_TEST_SUITE_P(Many, Trivial, testing::Range(0, NumberIn("TESTS")));
+// With SCATTER, neighbours share no prefix, so only a long filter can pick some of them.
+std::string NameOf(const testing::TestParamInfo<int>& test) {
+  const int number = test.param;
+  return std::to_string(NumberIn("SCATTER") > 0 ? std::hash<std::string>()(std::to_string(number))
+                                                : number);
+}
+
+INSTANTIATE_TEST_SUITE_P(Many, Trivial, testing::Range(0, NumberIn("TESTS")), NameOf);
 
 }  // namespace

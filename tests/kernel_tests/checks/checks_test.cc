@@ -102,7 +102,7 @@ TEST(Comparator, AgreesWithClosenessAtEveryPosition) {
       FromReals(element.dtype, got.data(), kCount, packed.data());
       Comparator comparator;
       comparator.AddOutput(View(element.dtype, packed, kCount), {});
-      comparator.Near(0, {0, kCount}, expected.data(), bounds.data());
+      comparator.Near(0, {0, kCount}, {expected.data(), bounds.data()});
       EXPECT_EQ(comparator.Report(0, "out").mismatches().count(), element.right ? 0 : 1)
           << element.got << " for " << element.expected << " at " << at;
     }

@@ -21,7 +21,9 @@ struct Collected final : ops::Expectation {
     const auto* floats = static_cast<const float*>(elements);
     values.insert(values.end(), floats, floats + run.count);
   }
-  void Near(int /*output*/, ops::Run run, const double* near, const double* within) override {
+  void Near(int /*output*/, ops::Run run, ops::Bounded expected) override {
+    const double* near = expected.values;
+    const double* within = expected.bounds;
     values.insert(values.end(), near, near + run.count);
     bounds.insert(bounds.end(), within, within + run.count);
   }
@@ -57,8 +59,8 @@ Function OfFirstInput(std::vector<double> (*function)(const std::vector<double>&
 TEST(RecordingTest, ReplaysRunsThatCameInAnyOrderAndStride) {
   const std::vector<TensorType> outputs = {{DType::kFloat32, {4}}};
   Recording recording(outputs);
-  recording.Near(0, {1, 2, 2}, std::array{1.0, 3.0}.data(), std::array{0.1, 0.3}.data());
-  recording.Near(0, {0, 2, 2}, std::array{0.0, 2.0}.data(), std::array{0.0, 0.2}.data());
+  recording.Near(0, {1, 2, 2}, {std::array{1.0, 3.0}.data(), std::array{0.1, 0.3}.data()});
+  recording.Near(0, {0, 2, 2}, {std::array{0.0, 2.0}.data(), std::array{0.0, 0.2}.data()});
   Collected replayed;
   recording.Replay(replayed);
   EXPECT_THAT(replayed.values, ElementsAre(0, 1, 2, 3));
@@ -70,7 +72,7 @@ Collected Substituted(Substitute::Source source) {
   const GivenValues given = {VectorOf<float>({4, 8})};
   Collected collected;
   Substitute(outputs, given, source, collected)
-      .Near(0, {0, 2}, std::array{1.0, 2.0}.data(), std::array{0.5, HUGE_VAL}.data());
+      .Near(0, {0, 2}, {std::array{1.0, 2.0}.data(), std::array{0.5, HUGE_VAL}.data()});
   return collected;
 }
 
@@ -90,7 +92,7 @@ TEST(EstimateTest, ACancellingResultGetsTheBoundOfItsTerms) {
       [](const std::vector<double>& x) { return std::vector{x[0] - x[1], x[2] - x[3]}; });
   Collected collected;
   ASSERT_OK(
-      EstimateOutputs(OwnProblem(inputs, 2), inputs, differences, {std::nullopt}, 1, collected));
+      EstimateOutputs(OwnProblem(inputs, 2), inputs, {differences}, {std::nullopt}, 1, collected));
   EXPECT_THAT(collected.values, ElementsAre(1, 1));
   EXPECT_GT(collected.bounds[0], 1000 * kFloatRoundoff);
   EXPECT_LT(collected.bounds[1], 1000 * kFloatRoundoff);
