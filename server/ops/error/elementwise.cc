@@ -49,7 +49,7 @@ class ElementwiseBlock {
   }
 
   // How far from each value a kernel may land if `change` is applied to the inputs whose bits are
-  // set in `subset`. A value that ceases to be finite is marked in `poles`, if there are any.
+  // set in `subset`. A value that is then not finite is marked in `poles`, if there are any.
   Buffer<double> Moves(Operands operands, int inputs, int subset,
                        absl::FunctionRef<double(double)> change, bool* poles = nullptr) const {
     const size_t size = values_.size();
@@ -65,7 +65,7 @@ class ElementwiseBlock {
     formula_(model_, operands, count_, {values.data(), moves.data()});
     for (size_t i = 0; i < size; ++i) {
       if (values[i] == values_[i] || (std::isnan(values[i]) && std::isnan(values_[i]))) continue;
-      if (poles != nullptr && std::isfinite(values_[i]) && !std::isfinite(values[i])) {
+      if (poles != nullptr && !std::isfinite(values[i])) {
         poles[i / parts_] = true;
         continue;
       }

@@ -78,6 +78,11 @@ Operator GradientOf(const Operator& forward, decltype(Operator::sweep) sweep) {
         return variant;
       };
     };
+    // It has twice the products, and about half as many tensors again.
+    space.cost = [forward_cost = space.cost](const Point& point) {
+      const Cost cost = forward_cost(point);
+      return Cost{1.5 * cost.elements, 2 * cost.multiply_adds};
+    };
     space.make = with_grad_out(space.make);
     space.shaped = with_grad_out(space.shaped);
     return space;
