@@ -27,6 +27,8 @@ add_subdirectory(kernels)
 add_subdirectory(runner)
 add_subdirectory(server)
 add_subdirectory(client)
+# A file that a runner loads may import the module.
+assay_python_files(assay_module ${PROJECT_SOURCE_DIR}/python/src)
 include(cmake/install.cmake)
 if(ASSAY_TESTS)
   enable_testing()

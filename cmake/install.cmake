@@ -5,7 +5,8 @@ include(CMakePackageConfigHelpers)
 install(TARGETS assay RUNTIME DESTINATION bin COMPONENT client)
 install(DIRECTORY kernels/include/assay DESTINATION include COMPONENT client)
 install(DIRECTORY proto/assay DESTINATION share/assay/proto COMPONENT client)
-install(DIRECTORY examples/suites examples/kernels DESTINATION share/assay/examples COMPONENT client)
+install(DIRECTORY examples/suites examples/kernels examples/python
+        DESTINATION share/assay/examples COMPONENT client PATTERN __pycache__ EXCLUDE)
 install(FILES docs/suite.schema.json DESTINATION share/assay COMPONENT client)
 install(FILES LICENSE README.md DESTINATION share/doc/assay COMPONENT client)
 install(DIRECTORY docs DESTINATION share/doc/assay COMPONENT client)
@@ -33,7 +34,9 @@ set(kernel_libraries assay_kernels_cpu)
 if(ASSAY_HAS_CUDA)
   list(APPEND kernel_libraries assay_kernels_cuda assay_detectors)
 endif()
-install(TARGETS assayd assay-runner ${kernel_libraries}
+install(TARGETS assayd assay-runner assay_runner assay_torch_allocator ${kernel_libraries}
         RUNTIME DESTINATION bin COMPONENT daemon
         LIBRARY DESTINATION lib/assay COMPONENT daemon)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include COMPONENT daemon)
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python DESTINATION lib/assay COMPONENT daemon
+        PATTERN __pycache__ EXCLUDE)

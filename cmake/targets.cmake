@@ -68,6 +68,21 @@ function(assay_program name)
   assay_use_header_cache(${name} assay_headers)
 endfunction()
 
+# assay_python_files(NAME FOLDER)
+# Copies the Python files below FOLDER into lib/assay/python/.
+function(assay_python_files name folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.py)
+  set(copies "")
+  foreach(file IN LISTS files)
+    set(copy ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python/${file})
+    add_custom_command(OUTPUT ${copy} DEPENDS ${folder}/${file}
+      COMMAND ${CMAKE_COMMAND} -E copy ${folder}/${file} ${copy} VERBATIM)
+    list(APPEND copies ${copy})
+  endforeach()
+  add_custom_target(${name} ALL DEPENDS ${copies})
+  add_dependencies(programs ${name})
+endfunction()
+
 # Adds each folder here that has a CMakeLists.txt.
 function(assay_add_subdirectories)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

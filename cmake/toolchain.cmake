@@ -14,6 +14,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/assay)
 
 # Fused multiply-add would make generated values differ between instruction sets.
 set(cxx_options -Wall -Wextra -Wshadow -Wnon-virtual-dtor -ffp-contract=off -fno-math-errno)
+# The runner is also a library that Python loads. One setting for all lets them share headers.
+list(APPEND cxx_options -fPIC -fno-semantic-interposition)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 and 13 give false alarms for these inside the standard library (GCC bugs 105329, 80635).
   list(APPEND cxx_options -Wno-restrict -Wno-maybe-uninitialized -Wno-shadow -Wshadow=local)

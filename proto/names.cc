@@ -50,6 +50,12 @@ DeviceId DeviceOf(const v1::KernelCode& code) {
   return DeviceId::Parse(code.device()).value_or(DeviceId::Cpu());
 }
 
+bool RunsOn(const v1::KernelCode& code, DeviceId device) {
+  if (IsPython(code) && code.device().empty())
+    return device.is_cpu() || code.framework() != "numpy";
+  return DeviceOf(code).Covers(device);
+}
+
 std::vector<DeviceId> DevicesIn(const google::protobuf::RepeatedPtrField<std::string>& names) {
   std::vector<DeviceId> devices;
   for (const std::string& name : names) {

@@ -2,6 +2,7 @@
 #ifndef ASSAY_PROTO_NAMES_H_
 #define ASSAY_PROTO_NAMES_H_
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,8 +28,12 @@ inline std::string EntryOf(const v1::KernelCode& code) {
   return code.entry().empty() ? "assay_kernel" : code.entry();
 }
 
-// These two expect the fields of a spec that has been validated.
+inline bool IsPython(const v1::KernelCode& code) { return !code.framework().empty(); }
+inline constexpr std::array<std::string_view, 3> kFrameworks = {"torch", "paddle", "numpy"};
+
+// These expect the fields of a spec that has been validated. `DeviceOf` is not for Python.
 DeviceId DeviceOf(const v1::KernelCode& code);
+bool RunsOn(const v1::KernelCode& code, DeviceId device);
 std::vector<DeviceId> DevicesIn(const google::protobuf::RepeatedPtrField<std::string>& names);
 
 inline bool Is(const v1::Check& check, CheckId id) { return check.name() == Name(id); }

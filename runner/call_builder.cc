@@ -4,14 +4,11 @@
 #include <cstring>
 
 namespace assay::runner {
-namespace {
 
 const wire::Tensor& TensorAt(const wire::Request& request, int index) {
   return index < request.inputs_size() ? request.inputs(index)
                                        : request.outputs(index - request.inputs_size());
 }
-
-}  // namespace
 
 bool HasElements(const wire::Tensor& tensor) {
   return std::ranges::count(tensor.type().shape(), 0) == 0;

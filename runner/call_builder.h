@@ -42,6 +42,8 @@ class CallBuilder {
   std::array<char, 1024> message_ = {};
 };
 
+// Counts the inputs, and then the outputs.
+const wire::Tensor& TensorAt(const wire::Request& request, int index);
 bool HasElements(const wire::Tensor& tensor);
 
 }  // namespace assay::runner

@@ -39,13 +39,15 @@ struct Watched {
   Region arena;
   Region workspace;
   std::atomic<uint64_t> workspace_bytes;
+  std::atomic<AllocationFinder*> find_allocation;
+  std::atomic<int> traceback_signal;
 } watched;
 
 // A framed Reply in Protobuf's wire format. Protobuf itself allocates, and the heap may be locked
 // or damaged.
 class CrashFrame {
  public:
-  CrashFrame(uint32_t signal, wire::Crash::Place place, uint64_t offset) {
+  CrashFrame(uint32_t signal, wire::Crash::Place place, uint64_t offset, uint64_t bytes = 0) {
     constexpr int kVarint = 0, kFixed64 = 1, kMessage = 2, kFixed32 = 5;
     Put(wire::Reply::kIdFieldNumber, kFixed64, watched.request_id.load());
     Put(wire::Reply::kCrashFieldNumber, kMessage, uint8_t{0});
@@ -53,7 +55,7 @@ class CrashFrame {
     Put(wire::Crash::kSignalFieldNumber, kFixed32, signal);
     Put(wire::Crash::kPlaceFieldNumber, kVarint, static_cast<uint8_t>(place));
     Put(wire::Crash::kOffsetFieldNumber, kFixed64, offset);
-    Put(wire::Crash::kWorkspaceBytesFieldNumber, kFixed64, watched.workspace_bytes.load());
+    Put(wire::Crash::kBytesFieldNumber, kFixed64, bytes);
     bytes_[crash - 1] = size_ - crash;
     bytes_[0] = size_ - sizeof(uint32_t);
   }
@@ -95,9 +97,24 @@ CrashFrame Describe(uint32_t signal, const siginfo_t& info, const ucontext_t& co
     return {signal, wire::Crash::PLACE_ARENA, address - watched.arena.origin};
   }
   if (watched.workspace_bytes > 0 && watched.workspace.Holds(address)) {
-    return {signal, wire::Crash::PLACE_WORKSPACE, address - watched.workspace.origin};
+    return {signal, wire::Crash::PLACE_WORKSPACE, address - watched.workspace.origin,
+            watched.workspace_bytes};
+  }
+  if (AllocationFinder* const find = watched.find_allocation) {
+    if (const std::span<const std::byte> near = find(address); !near.empty()) {
+      return {signal, wire::Crash::PLACE_ALLOCATION,
+              address - reinterpret_cast<uintptr_t>(near.data()), near.size()};
+    }
   }
   return {signal, wire::Crash::PLACE_ELSEWHERE, address};
+}
+
+void RaiseNow(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  raise(signal);
 }
 
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
@@ -107,16 +124,13 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context) {
     const bool sent = info->si_code == SI_USER || info->si_code == SI_TKILL;
     const bool from_outside = sent && info->si_pid != watched.pid;
     if (watched.in_request && !from_outside) {
+      if (watched.traceback_signal != 0) RaiseNow(watched.traceback_signal);
       Describe(signal, *info, *static_cast<const ucontext_t*>(context)).Send();
     }
   }
   prctl(PR_SET_DUMPABLE, 0);  // A core dump that is piped to a program ignores RLIMIT_CORE.
   std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  raise(signal);
+  RaiseNow(signal);
   _exit(128 + signal);  // The first process of a PID namespace cannot signal itself.
 }
 
@@ -154,6 +168,10 @@ void WatchRequest(std::optional<uint64_t> id) {
   watched.workspace_bytes.store(0, std::memory_order_relaxed);
   watched.in_request.store(id.has_value(), std::memory_order_release);
 }
+
+void WatchAllocations(AllocationFinder* find) { watched.find_allocation = find; }
+
+void PrintTracebacksWith(int signal) { watched.traceback_signal = signal; }
 
 void WatchArena(const Mapping& arena) { watched.arena.Set(arena, arena.data()); }
 

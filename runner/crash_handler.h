@@ -23,6 +23,12 @@ void WatchRequest(std::optional<uint64_t> id);
 // The places that a faulting address is reported against.
 void WatchArena(const Mapping& arena);
 void WatchWorkspace(const Mapping& mapping, std::span<const std::byte> workspace);
+// Gives the allocation in whose margins an address lies, if any. A signal handler calls it.
+using AllocationFinder = std::span<const std::byte>(uintptr_t address);
+void WatchAllocations(AllocationFinder* find);
+
+// Before it reports a crash, the handler raises `signal`, on which an interpreter prints its stack.
+void PrintTracebacksWith(int signal);
 
 }  // namespace assay::runner
 

@@ -33,6 +33,12 @@ class Device : public Memory {
  public:
   virtual DLDeviceType type() const = 0;
   virtual RngCell& rng() = 0;
+  // The cudaStream_t on which its work runs in order; null on the CPU.
+  virtual void* stream() const { return nullptr; }
+  // As `CopyIn`, from the device's own memory.
+  virtual absl::Status CopyWithin(std::byte* to, const std::byte* from, int64_t bytes) {
+    return CopyIn(to, from, bytes);
+  }
 
   // Runs code of the library that launches nothing, and checks that it leaked no device state.
   virtual absl::Status Guarded(absl::FunctionRef<absl::Status()> code) = 0;

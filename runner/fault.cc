@@ -38,6 +38,8 @@ std::string* FieldOf(Fault fault, wire::Reply& reply) {
       return reply.mutable_device_error();
     case Fault::kWorkspaceOverrun:
       return reply.mutable_workspace_overrun();
+    case Fault::kAllocationOverrun:
+      return reply.mutable_allocation_overrun();
   }
   __builtin_unreachable();
 }

@@ -17,7 +17,8 @@ enum class Fault : uint8_t {
   kCapture,
   kDevice,
   kIllegalAddress,
-  kWorkspaceOverrun
+  kWorkspaceOverrun,
+  kAllocationOverrun
 };
 
 // An error that is the kernel's fault. Any error made in another way is the service's.

@@ -12,10 +12,12 @@ constexpr uint64_t kCountersPerCall = uint64_t{1} << 40;
 absl::Status Launcher::Run(const wire::Request& request, wire::Reply& reply) {
   for (int i = 0; i < request.launches_size(); ++i) {
     const wire::Launch& launch = request.launches(i);
-    if (request.graph() && i == 1) ASSAY_RETURN_IF_ERROR(device_.Capture(kernel_, launch));
+    if (request.graph() && i == 1) ASSAY_RETURN_IF_ERROR(kernel_.Capture(launch));
     for (int64_t repeat = 0; repeat <= launch.repeats(); ++repeat) {
       ASSAY_ASSIGN_OR_RETURN(const double seconds, LaunchOnce(launch, repeat, /*timed=*/false));
       reply.set_kernel_seconds(reply.kernel_seconds() + seconds);
+      ASSAY_ASSIGN_OR_RETURN(const bool fits, kernel_.Collect(reply));
+      if (!fits) return absl::OkStatus();
       ASSAY_RETURN_IF_ERROR(Store(launch, repeat));
     }
   }
@@ -29,6 +31,8 @@ absl::Status Launcher::TakeSamples(const wire::Launch& launch, const wire::Timin
     ASSAY_ASSIGN_OR_RETURN(const double seconds,
                            LaunchOnce(launch, launch.repeats(), /*timed=*/true));
     if (i >= 0) reply.add_sample_seconds(seconds);
+    ASSAY_ASSIGN_OR_RETURN(const bool fits, kernel_.Collect(reply));
+    if (!fits) return absl::OkStatus();
   }
   // Stores the outputs again, so that the daemon judges those of the last timed call.
   return Store(launch, launch.repeats());
@@ -39,6 +43,7 @@ absl::StatusOr<double> Launcher::LaunchOnce(const wire::Launch& launch, int64_t 
   ASSAY_RETURN_IF_ERROR(Prepare(launch));
   const AssayRng state = {launch.rng_seed(), launch.rng_offset() + repeat * kCountersPerCall};
   ASSAY_ASSIGN_OR_RETURN(const RngGuard rng, RngGuard::Enter(device_.rng(), state));
+  ASSAY_RETURN_IF_ERROR(kernel_.Prepare(state, timed));
   ASSAY_ASSIGN_OR_RETURN(const double seconds,
                          timed ? device_.Time(kernel_) : device_.Launch(kernel_));
   ASSAY_RETURN_IF_ERROR(rng.CheckLeak());

@@ -135,10 +135,13 @@ int64_t Leftovers::PrivateBytes() const {
 
 void Leftovers::Look(const wire::Request& request, wire::Reply& reply) {
   if (request.most_kept_bytes() <= 0) return;
-  if (!stat_) {
+  const bool is_first = !stat_;
+  if (is_first) {
     stat_ = Fd(open("/proc/self/stat", O_RDONLY | O_CLOEXEC));
     statm_ = Fd(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
     timers_ = Fd(open("/proc/self/timers", O_RDONLY | O_CLOEXEC));
+  }
+  if (is_first || reply.set_itself_up()) {
     loaded_ = Read();
     private_bytes_ = PrivateBytes();
     threads_ = 1;  // Threads from loading are looked at with those of the first launch.

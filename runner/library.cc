@@ -9,11 +9,17 @@
 
 namespace assay::runner {
 
-absl::StatusOr<Entry> Library::Find(const std::string& name, Device& device) {
+absl::StatusOr<std::unique_ptr<Kernel>> Library::Bind(const wire::Request& request,
+                                                      wire::Reply& /*reply*/) {
+  ASSAY_ASSIGN_OR_RETURN(const Entry entry, Find(request.entry()));
+  return std::make_unique<LibraryKernel>(entry, request, device_, calls_);
+}
+
+absl::StatusOr<Entry> Library::Find(const std::string& name) {
   if (!loaded_) {
-    loaded_ = device.Guarded([&] {
+    loaded_ = device_.Guarded([&] {
       ASSAY_RETURN_IF_ERROR(Load());
-      return device.LoadCode(reinterpret_cast<AssayCudaInitFn*>(OwnSymbol("assay_cuda_init")));
+      return device_.LoadCode(reinterpret_cast<AssayCudaInitFn*>(OwnSymbol("assay_cuda_init")));
     });
   }
   ASSAY_RETURN_IF_ERROR(*loaded_);

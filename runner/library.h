@@ -11,31 +11,26 @@
 
 #include "base/status.h"
 #include "runner/device.h"
+#include "runner/library_kernel.h"
 
 namespace assay::runner {
 
-// All but `run` may be null.
-struct Entry {
-  AssayKernelFn* run;
-  AssayShapeFn* shape;
-  AssayWorkspaceFn* workspace;
-  AssayCudaErrorFn* cuda_error;
-};
-
 // The library is never unloaded, since its threads or destructors could still run afterwards.
-class Library {
+class Library final : public Code {
  public:
-  explicit Library(std::string path) : path_(std::move(path)) {}
+  Library(std::string path, Device& device) : path_(std::move(path)), device_(device) {}
 
-  // Loads the library the first time. If that fails or leaks state, so does every later call, so
-  // that a case's verdict does not depend on whether it came first.
-  absl::StatusOr<Entry> Find(const std::string& name, Device& device);
+  absl::StatusOr<std::unique_ptr<Kernel>> Bind(const wire::Request& request,
+                                               wire::Reply& reply) override;
 
  private:
+  absl::StatusOr<Entry> Find(const std::string& name);
   absl::Status Load();
   void* OwnSymbol(const std::string& name) const;
 
   std::string path_;
+  Device& device_;
+  CallBuilder calls_;
   std::optional<absl::Status> loaded_;
   void* handle_ = nullptr;
   std::unordered_map<std::string, Entry> entries_;

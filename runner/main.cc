@@ -13,6 +13,7 @@
 #include "proto/device_id.h"
 #include "runner/cpu_device.h"
 #include "runner/cuda/cuda.h"
+#include "runner/library.h"
 #include "runner/serve.h"
 
 namespace assay::runner {
@@ -57,12 +58,6 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const Arguments& arguments, w
   return MakeCudaDevice();
 }
 
-// Runs no destructor: the library's may hang or crash, and CUDA's are slow.
-[[noreturn]] void Exit(const absl::Status& status) {
-  if (!status.ok()) fmt::print(stderr, "assay-runner: {}\n", Message(status));
-  _exit(status.ok() ? 0 : 1);
-}
-
 [[noreturn]] void Main(const Arguments& arguments) {
   if (const absl::Status prepared = PrepareProcess(); !prepared.ok()) Exit(prepared);
   wire::Hello hello;
@@ -70,7 +65,8 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const Arguments& arguments, w
   hello.set_error(Message(device.status()));
   const absl::Status sent = SendToDaemon(hello);
   if (!sent.ok() || !device.ok() || *device == nullptr) Exit(sent);
-  Exit(ServeRequests(**device, arguments.library));
+  Library library(arguments.library, **device);
+  Exit(ServeRequests(**device, library));
 }
 
 }  // namespace

@@ -7,12 +7,12 @@ namespace assay::runner {
 
 int64_t PageBytes() { return getpagesize(); }
 
-absl::StatusOr<Mapping> Mapping::Create(int64_t bytes, int fd) {
+absl::StatusOr<Mapping> Mapping::Create(int64_t bytes, int fd, int64_t wide_margin) {
   bytes = RoundUp(bytes, PageBytes());
   constexpr int kFresh = MAP_PRIVATE | MAP_ANONYMOUS;
   Mapping mapping;
   // Falls back to narrow margins if the address space is limited.
-  for (const int64_t margin : {int64_t{16} << 30, int64_t{1} << 20}) {
+  for (const int64_t margin : {wide_margin, int64_t{1} << 20}) {
     const auto total = static_cast<size_t>(bytes + 2 * margin);
     void* start = mmap(nullptr, total, PROT_NONE, kFresh | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) continue;

@@ -23,7 +23,8 @@ class Mapping {
  public:
   // Maps the file `fd` as shared memory, or fresh private memory if `fd` is negative. `bytes` is
   // rounded up to whole pages.
-  static absl::StatusOr<Mapping> Create(int64_t bytes, int fd = -1);
+  static absl::StatusOr<Mapping> Create(int64_t bytes, int fd = -1,
+                                        int64_t wide_margin = int64_t{16} << 30);
   Mapping() = default;
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }
   Mapping& operator=(Mapping&& other) noexcept;

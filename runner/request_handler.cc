@@ -13,16 +13,17 @@ void RequestHandler::Answer(const wire::Request& request, wire::Reply& reply) {
   reply.set_id(request.id());
   const absl::Status result = Run(request, reply);
   NoteUnrestored(device_.EndRequest());
+  code_.EndRequest(reply);
   Record(result, reply);
   leftovers_.Look(request, reply);
 }
 
 absl::Status RequestHandler::Run(const wire::Request& request, wire::Reply& reply) {
   ASSAY_RETURN_IF_ERROR(CheckRequest(request));
-  ASSAY_ASSIGN_OR_RETURN(const Entry entry, library_.Find(request.entry(), device_));
+  ASSAY_ASSIGN_OR_RETURN(const std::unique_ptr<Kernel> bound, code_.Bind(request, reply));
   if (request.launches().empty()) return absl::OkStatus();
 
-  Kernel kernel(entry, request, device_, calls_);
+  Kernel& kernel = *bound;
   ASSAY_ASSIGN_OR_RETURN(const bool types_match, kernel.CheckOutputTypes(reply));
   if (!types_match) return absl::OkStatus();
   ASSAY_ASSIGN_OR_RETURN(const int64_t workspace_bytes, kernel.WorkspaceBytes());

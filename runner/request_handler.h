@@ -8,18 +8,17 @@
 
 #include "base/status.h"
 #include "runner/arena_view.h"
-#include "runner/call_builder.h"
 #include "runner/device.h"
+#include "runner/kernel.h"
 #include "runner/leftovers.h"
-#include "runner/library.h"
 #include "wire/runner.pb.h"
 
 namespace assay::runner {
 
 class RequestHandler {
  public:
-  RequestHandler(Device& device, std::string library, int arena_fd)
-      : device_(device), library_(std::move(library)), arena_(arena_fd) {}
+  RequestHandler(Device& device, Code& code, int arena_fd)
+      : device_(device), code_(code), arena_(arena_fd) {}
 
   void Answer(const wire::Request& request, wire::Reply& reply);
 
@@ -27,9 +26,8 @@ class RequestHandler {
   absl::Status Run(const wire::Request& request, wire::Reply& reply);
 
   Device& device_;
-  Library library_;
+  Code& code_;
   ArenaView arena_;
-  CallBuilder calls_;
   Leftovers leftovers_;
   // Measured once: it takes far longer than most requests.
   std::optional<double> copy_bandwidth_;

@@ -65,8 +65,13 @@ absl::Status SendToDaemon(const google::protobuf::MessageLite& message) {
   return WithContext(WriteAll(wire::kSocketFd, wire::Frame(message)), "the daemon's socket");
 }
 
-absl::Status ServeRequests(Device& device, const std::string& library) {
-  RequestHandler handler(device, library, wire::kArenaFd);
+void Exit(const absl::Status& status) {
+  if (!status.ok()) fmt::print(stderr, "assay-runner: {}\n", Message(status));
+  _exit(status.ok() ? 0 : 1);
+}
+
+absl::Status ServeRequests(Device& device, Code& code) {
+  RequestHandler handler(device, code, wire::kArenaFd);
   wire::FrameReader frames(kMaxRequestBytes);
   wire::Request request;
   wire::Reply reply;

@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "runner/device.h"
+#include "runner/kernel.h"
 #include "wire/runner.pb.h"
 
 namespace assay::runner {
@@ -16,7 +17,10 @@ absl::Status PrepareProcess();
 absl::Status SendToDaemon(const google::protobuf::MessageLite& message);
 
 // Answers requests until the daemon closes the socket.
-absl::Status ServeRequests(Device& device, const std::string& library);
+absl::Status ServeRequests(Device& device, Code& code);
+
+// Runs no destructor: the kernel's may hang or crash, and CUDA's are slow.
+[[noreturn]] void Exit(const absl::Status& status);
 
 }  // namespace assay::runner
 

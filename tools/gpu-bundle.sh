@@ -19,6 +19,7 @@ bundle=$scratch/assay-gpu
 mv "$bundle/share/assay/examples" "$bundle"
 mkdir "$bundle/tests"
 cp -r "$root/tests/gpu" "$bundle/tests"
+cp -r "$root/tests/corpus/python" "$bundle/tests/gpu/python_corpus"
 mv "$bundle/tests/gpu/check" "$bundle"
 [[ -z ${3:-} ]] || cp -r --no-preserve=mode "$3" "$bundle/probes"
 git -C "$root" describe --always --dirty >"$bundle/COMMIT" || echo unknown >"$bundle/COMMIT"
@@ -29,6 +30,6 @@ if ((bytes > max_bytes)); then
   echo "$archive has $bytes bytes, past the limit of $max_bytes." >&2
   exit 1
 fi
-glibc=$(objdump -p "$bundle"/bin/* "$bundle"/lib/assay/* | grep -o 'GLIBC_[0-9.]*[0-9]' | sort -V | tail -1)
+glibc=$(objdump -p "$bundle"/bin/* "$bundle"/lib/assay/*.so* | grep -o 'GLIBC_[0-9.]*[0-9]' | sort -V | tail -1)
 echo "Wrote $archive: $((bytes / 1000000)) MB, for a host with glibc ${glibc#GLIBC_} or later."
 echo "On the GPU host: tar xf ${archive##*/} && assay-gpu/check"

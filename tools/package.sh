@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes the two Debian packages and the relocatable archive from a finished build.
+# Makes the two Debian packages, the relocatable archive and the wheel from a finished build.
 # usage: tools/package.sh BUILD-FOLDER OUTPUT-FOLDER
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
@@ -40,9 +40,10 @@ ln -s ../lib/assayd/bin/assayd assayd/usr/bin/assayd
 install -D -m 644 -t assayd/usr/lib/systemd/system "$root/deploy/systemd/assayd.service"
 install -D -m 644 -t assayd/etc/assay "$root/deploy/systemd/assayd.toml"
 install -D -m 644 -t assayd/usr/share/assayd/apparmor "$root/deploy/apparmor/assayd"
-make_deb assayd $home/bin/*
+make_deb assayd $home/bin/* $home/lib/assay/libassay_runner.so
 
 folder=assay-$version-linux-$(uname -m)
 "$root/tools/relocatable.sh" "$build" "$folder"
 tar --owner=0 --group=0 -czf "$output/$folder.tar.gz" "$folder"
+(cd "$root" && ASSAY_PREFIX=$scratch/$folder build/venv/bin/hatchling build -t wheel -d "$output" >/dev/null)
 ls -sh1 "$output"

@@ -6,7 +6,7 @@ prefix=$2
 cmake --install "$1" --prefix "$prefix" --strip >/dev/null
 
 # The host's own C and C++ runtimes stay: the kernels that it compiles need them.
-libraries=$(ldd "$prefix"/bin/* | awk '$2 == "=>" { print $3 }' | sort -u |
+libraries=$(ldd "$prefix"/bin/* "$prefix/lib/assay/libassay_runner.so" | awk '$2 == "=>" { print $3 }' | sort -u |
   grep -Ev '/(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+))\.so')
 for library in $libraries; do
   cp -L "$library" "$prefix/lib/assay"
@@ -26,3 +26,5 @@ for program in "$prefix"/bin/*; do
   # shellcheck disable=SC2016
   patchelf --force-rpath --set-rpath '$ORIGIN/../lib/assay' "$program"
 done
+# shellcheck disable=SC2016
+patchelf --force-rpath --set-rpath '$ORIGIN' "$prefix/lib/assay/libassay_runner.so"

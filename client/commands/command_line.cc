@@ -65,26 +65,31 @@ void AddTargetFlags(CLI::App& command, TargetFlags& flags) {
   Section add(command, "What to test");
   CLI::Option* op = add.One("--op", flags.op, "OP", "Sweep this operator, with no suite file");
   KernelFlags& code = flags.kernel;
-  CLI::Option* kernel =
-      add.Many("--kernel", code.files, "FILE", "Your sources, or a prebuilt library")
-          ->allow_extra_args()
-          ->needs(op);
+  CLI::Option* kernel = add.Many("--kernel", code.files, "FILE",
+                                 "Your sources, a prebuilt library, or FILE.py[:NAME]")
+                            ->allow_extra_args();
   add.Many("-D", code.defines, "NAME[=V]", "Define a macro")->needs(kernel);
-  add.Many("-I", code.include_dirs, "DIR", "Look for headers here too")->needs(kernel);
+  add.Many("-I", code.include_dirs, "DIR", "Look for headers or modules here too")->needs(kernel);
   add.List("--library", code.libraries, "NAME", "Link a toolkit library, such as cublas")
       ->needs(kernel);
   add.Many("--flag", code.flags, "FLAG", "Pass a flag to the compiler")->needs(kernel);
-  add.One("--entry", code.entry, "NAME", "The kernel's function (default: assay_kernel)")
+  add.One("--entry", code.entry, "NAME",
+          "The kernel's function (default: assay_kernel; in Python, OP)")
+      ->needs(kernel);
+  add.One("--framework", code.framework, "torch|paddle|numpy",
+          "torch, paddle or numpy (default: what the file imports)")
       ->needs(kernel);
   SweepFlags& sweep = flags.sweep;
-  add.Many("--attr", sweep.attrs, "K=V", "Fix one of the operator's attributes")->needs(op);
-  CLI::Option* dim =
-      add.Many("--dim", sweep.dims, "NAME=N,N", "Hold a dimension to these sizes; see assay ops OP")
-          ->needs(op);
+  add.Many("--attr", sweep.attrs, "K=V", "Fix one of the operator's attributes");
+  CLI::Option* dim = add.Many("--dim", sweep.dims, "NAME=N,N",
+                              "Hold a dimension to these sizes; see assay ops OP");
   add.Many("--shape", sweep.shapes, "NxN", "Run one call, with this shape for the next input")
-      ->needs(op)
       ->excludes(dim);
   add.One("--in-place", sweep.in_place, "INPUT", "Give the output this input's memory")->needs(op);
+  add.Switch("--grad", sweep.grad, "Judge the gradients too");
+  add.One("--reference", sweep.reference, "FILE", "Take the right answer from FILE.py:NAME");
+  add.One("--make-inputs", sweep.make_inputs, "FILE", "Take the inputs from FILE.py:NAME");
+  add.One("--verify", sweep.verify, "FILE", "Have FILE.py:NAME judge the outputs");
   add.Switch("--builtin", flags.builtin, "Sweep every built-in kernel");
   CLI::Option* gtest =
       add.One("--gtest", flags.gtest, "FILE", "Run a GoogleTest program; its arguments follow --");
@@ -117,6 +122,7 @@ void AddCaseFlags(CLI::App& command, CaseFlags& flags) {
   how.One("--repeat", flags.repeat, "N", "Run each case N times, on fresh data");
   how.One("--compute", flags.compute, "tf32|float16|bfloat16",
           "The kernels compute in tf32, float16 or bfloat16");
+  how.One("--python", flags.python, "NAME", "The host's Python environment; with no host, a path");
   how.Switch("--shuffle", flags.shuffle, "Run in an order that follows from the seed");
   how.Switch("--fail-fast", flags.fail_fast, "Skip what is left after the first failure");
   how.One("--timeout", flags.timeout, "TIME", "Limit each case's launches, such as 30s");
@@ -289,7 +295,7 @@ class CommandLine {
     CLI::App& create =
         Add("new", "Write the start of a kernel", "new softmax softmax.cu", NewCommand);
     create.add_option("OP", flags_.first, "An operator")->required();
-    create.add_option("FILE", flags_.second, "A new .cc or .cu file")->required();
+    create.add_option("FILE", flags_.second, "A new .cc, .cu or .py file")->required();
     Add("completion", "Print a shell's completion script",
         "completion bash > ~/.local/share/bash-completion/completions/assay",
         [this](const Flags& flags) -> absl::StatusOr<int> {

@@ -51,6 +51,7 @@ struct CaseFlags {
   std::string timeout;
   std::string compute;
   std::string explore;
+  std::string python;
   std::optional<int64_t> draw;
   int repeat = 1;
   bool shuffle = false;

@@ -27,6 +27,8 @@ std::string HostText(const v1::Host& host) {
                               : host.sandboxed() ? "runs in a sandbox"
                                                  : "runs with no sandbox"});
   if (!host.sandbox_weakness().empty()) facts.Add({"but", host.sandbox_weakness()});
+  if (!host.python_environments().empty())
+    facts.Add({"python", fmt::to_string(fmt::join(host.python_environments(), ", "))});
   Table devices;
   for (const v1::DeviceStatus& device : host.devices()) {
     devices.Add({device.name(), device.healthy() ? "healthy" : "unavailable: " + device.reason()});

@@ -13,6 +13,7 @@
 #include "client/report/terminal.h"
 #include "embedded/kernel_cc_in.h"
 #include "embedded/kernel_cu_in.h"
+#include "embedded/kernel_py_in.h"
 #include "proto/names.h"
 
 namespace assay::client {
@@ -105,6 +106,25 @@ std::string Bindings(const v1::Operator& op) {
   return fmt::to_string(fmt::join(lines, "\n"));
 }
 
+std::string TritonStart(const v1::Operator& op, const std::string& file) {
+  const bool is_variadic = op.inputs_size() == 1 && op.inputs(0) == "...";
+  Words parameters(op.inputs().begin(), op.inputs().end());
+  if (is_variadic) parameters = {"x0"};
+  const Words outputs =
+      is_variadic ? Words{"out0"} : Words(op.outputs().begin(), op.outputs().end());
+  for (const std::string& output : outputs) {
+    if (std::ranges::count(parameters, output) == 0) parameters.push_back(output);
+  }
+  for (const v1::Operator::Attribute& attribute : op.attributes())
+    parameters.push_back(attribute.name());
+  return absl::StrReplaceAll(kKernelPyIn,
+                             {{"@OP@", op.name()},
+                              {"@SUMMARY@", Wrapped(op.summary(), "\n# ", 96)},
+                              {"@FILE@", file},
+                              {"@PARAMETERS@", fmt::to_string(fmt::join(parameters, ", "))},
+                              {"@OUT@", outputs[0]}});
+}
+
 }  // namespace
 
 absl::StatusOr<int> OpsCommand(const Flags& flags) {
@@ -123,16 +143,19 @@ absl::StatusOr<int> OpsCommand(const Flags& flags) {
 absl::StatusOr<int> NewCommand(const Flags& flags) {
   const std::string& path = flags.second;
   const std::string extension = std::filesystem::path(path).extension();
-  if (extension != ".cc" && extension != ".cpp" && extension != ".cu") {
-    return InvalidArgument("{} must end in .cc or .cpp for the CPU, or in .cu for CUDA", path);
+  if (extension != ".cc" && extension != ".cpp" && extension != ".cu" && extension != ".py") {
+    return InvalidArgument(
+        "{} must end in .cc or .cpp for the CPU, in .cu for CUDA, or in .py for Triton", path);
   }
   ASSAY_ASSIGN_OR_RETURN(const v1::Operator op, FetchOperator(flags.server, flags.first));
   const std::string quoted = OneLine(ShellQuote(path), 4096);
-  const std::string source = absl::StrReplaceAll(extension == ".cu" ? kKernelCuIn : kKernelCcIn,
-                                                 {{"@OP@", op.name()},
-                                                  {"@SUMMARY@", Wrapped(op.summary(), "\n// ", 96)},
-                                                  {"@FILE@", quoted},
-                                                  {"@BINDINGS@", Bindings(op)}});
+  const std::string source =
+      extension == ".py" ? TritonStart(op, quoted)
+                         : absl::StrReplaceAll(extension == ".cu" ? kKernelCuIn : kKernelCcIn,
+                                               {{"@OP@", op.name()},
+                                                {"@SUMMARY@", Wrapped(op.summary(), "\n// ", 96)},
+                                                {"@FILE@", quoted},
+                                                {"@BINDINGS@", Bindings(op)}});
   const absl::StatusOr<Fd> file = Open(path, O_WRONLY | O_CREAT | O_EXCL);
   if (!file.ok()) return AsUsageError(file.status());
   ASSAY_RETURN_IF_ERROR(AsUsageError(WithContext(WriteAll(file->get(), source), path)));

@@ -9,6 +9,7 @@
 #include "client/report/run_results.h"
 #include "client/report/terminal.h"
 #include "client/suite/code/header_sets.h"
+#include "client/suite/files/paths.h"
 #include "client/suite/spellings.h"
 #include "proto/names.h"
 
@@ -89,22 +90,47 @@ absl::StatusOr<v1::RunOptions> MakeOptions(const CaseFlags& flags) {
   options.set_large(flags.large);
   options.set_sanitize(flags.sanitize);
   options.set_isolate(flags.isolate);
+  // A private daemon has another working folder.
+  const bool is_path = flags.python.find('/') != std::string::npos;
+  options.set_python(Printable(is_path ? AbsoluteNormal(flags.python).string() : flags.python));
   ASSAY_ASSIGN_OR_RETURN(const uint64_t seed, ParseSeed(flags.seed));
   options.set_seed(seed);
   return options;
 }
 
+// Whether the flags describe a kernel test.
+absl::StatusOr<bool> HasSweep(const TargetFlags& target) {
+  const SweepFlags& sweep = target.sweep;
+  if (!target.op.empty()) return true;
+  if (!target.kernel.files.empty()) {
+    if (!sweep.reference.empty() || !sweep.verify.empty()) return true;
+    return InvalidArgument(
+        "--kernel requires --op, or --reference or --verify for an operator of your own");
+  }
+  for (const auto& [flag, is_given] : {std::pair("--attr", !sweep.attrs.empty()),
+                                       {"--dim", !sweep.dims.empty()},
+                                       {"--shape", !sweep.shapes.empty()},
+                                       {"--grad", sweep.grad},
+                                       {"--reference", !sweep.reference.empty()},
+                                       {"--make-inputs", !sweep.make_inputs.empty()},
+                                       {"--verify", !sweep.verify.empty()}}) {
+    if (is_given) return InvalidArgument("{} requires --op or --kernel", flag);
+  }
+  return false;
+}
+
 absl::Status AddLocalSuites(const TargetFlags& target, v1::JobSpec& spec, Uploads& uploads) {
   Words paths = target.paths;
   if (target.gtest.empty()) paths.insert(paths.end(), target.rest.begin(), target.rest.end());
-  if (paths.empty() && target.op.empty() && target.gtest.empty() && !target.builtin) {
+  ASSAY_ASSIGN_OR_RETURN(const bool has_sweep, HasSweep(target));
+  if (paths.empty() && !has_sweep && target.gtest.empty() && !target.builtin) {
     return InvalidArgument("nothing to test: give a suite or a folder, --op, --gtest or --builtin");
   }
   if (!paths.empty()) {
     ASSAY_ASSIGN_OR_RETURN(std::vector<v1::Suite> suites, LoadSuites(paths, uploads));
     for (v1::Suite& suite : suites) *spec.add_suites() = std::move(suite);
   }
-  if (!target.op.empty()) {
+  if (has_sweep) {
     ASSAY_ASSIGN_OR_RETURN(*spec.add_suites(),
                            OperatorSuite(target.op, target.kernel, target.sweep, uploads));
   }
@@ -130,7 +156,10 @@ absl::Status ApplyToKernelTests(const CaseFlags& flags, const v1::RunOptions& op
       kernel.mutable_tolerance()->set_compute(*compute);
       declared = true;
     }
-    if (kernel.shapes().empty()) continue;
+    // These come from flags, so `--dtype` chooses their dtypes, and does not just filter them.
+    const bool is_own =
+        test.origin().starts_with("--") && (kernel.op().empty() || kernel.has_make_inputs());
+    if (kernel.shapes().empty() && !is_own) continue;
     *kernel.mutable_dtypes() = options.dtypes();
     if (options.dtypes().empty()) kernel.add_dtypes(v1::DTYPE_FLOAT32);
     for (const std::string& dtype : flags.dtypes) suite.add_replay_args("--dtype=" + dtype);
@@ -156,6 +185,8 @@ absl::Status AddLocalParts(const Flags& flags, v1::JobSpec& spec, Uploads& uploa
     KernelFlags other = flags.target.kernel;
     other.files = flags.bench.against;
     other.defines.clear();
+    other.framework.clear();
+    if (other.files.front().find(".py:") != std::string::npos) other.entry.clear();
     ASSAY_ASSIGN_OR_RETURN(*options.mutable_bench()->mutable_against(),
                            InFlag("--against", LoadKernel(other, uploads)));
   }

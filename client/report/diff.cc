@@ -32,7 +32,7 @@ std::string FieldsText(const v1::Report& a, const v1::Report& b) {
   std::map<std::string, std::array<std::set<std::string>, 2>> values;
   for (const int side : {0, 1}) {
     for (const v1::Job& job : (side == 0 ? a : b).jobs()) {
-      auto rows = EnvironmentRows(job.environment());
+      auto rows = EnvironmentRows(job.environment(), Packages::kAll);
       rows.emplace_back("seed", std::to_string(job.seed()));
       for (const auto& [label, value] : rows) {
         if (!values.contains(label)) labels.push_back(label);
@@ -44,8 +44,12 @@ std::string FieldsText(const v1::Report& a, const v1::Report& b) {
   for (const std::string& label : labels) {
     const auto& [in_a, in_b] = values[label];
     if (in_a == in_b) continue;
-    table.Add({label, fmt::format("A: {}", fmt::join(in_a, "; "))});
-    table.Add({"", fmt::format("B: {}", fmt::join(in_b, "; "))});
+    // Only one side may have a package.
+    const auto text = [](const std::set<std::string>& side) {
+      return side.empty() ? "none" : fmt::to_string(fmt::join(side, "; "));
+    };
+    table.Add({label, "A: " + text(in_a)});
+    table.Add({"", "B: " + text(in_b)});
   }
   if (table.empty()) return "The environments are the same.\n";
   return "The environments differ:\n" + Prefixed("  ", table.Text());

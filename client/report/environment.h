@@ -10,9 +10,12 @@
 
 namespace assay::client {
 
+// Which of the Python packages get a row.
+enum class Packages : uint8_t { kFrameworks, kAll };
+
 // The same labels in the same order for every host. A value is empty if it is unknown.
 std::vector<std::pair<std::string, std::string>> EnvironmentRows(
-    const v1::Environment& environment);
+    const v1::Environment& environment, Packages packages = Packages::kFrameworks);
 
 }  // namespace assay::client
 

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 absl::StatusOr<v1::Suite> LoadSuite(const fs::path& path, const SuiteLimits& limits,
                                     LocalFiles& files) {
-  constexpr std::string_view kCodeSuffixes[] = {".c", ".cc", ".cpp", ".cxx", ".cu", ".so"};
+  constexpr std::string_view kCodeSuffixes[] = {".c", ".cc", ".cpp", ".cxx", ".cu", ".so", ".py"};
   if (std::ranges::count(kCodeSuffixes, path.extension().string()) > 0) {
     return InvalidArgument("{} is code, not a suite. To test it, pass --op NAME --kernel {}",
                            path.string(), ShellQuote(path.string()));
@@ -43,6 +43,29 @@ void AddReplayFlag(const std::string& flag, const std::vector<std::string>& valu
   }
 }
 
+void AddReplayWord(const std::string& flag, const std::string& value, v1::Suite& suite) {
+  if (!value.empty()) AddReplayFlag(flag, {value}, suite);
+}
+
+absl::Status AddJudges(const SweepFlags& flags, const KernelFlags& kernel, Uploads& uploads,
+                       v1::KernelTest& test) {
+  LocalFiles files(uploads);
+  const auto add = [&](const char* flag, const std::string& file,
+                       v1::KernelCode* (v1::KernelTest::*field)()) {
+    if (file.empty()) return absl::OkStatus();
+    KernelSpec spec = JudgeSpec(test);
+    spec.flags.files = {file};
+    spec.flags.include_dirs = kernel.include_dirs;
+    absl::StatusOr<v1::KernelCode> code = MakeKernelCode("", spec, files);
+    if (code.ok()) *(test.*field)() = *std::move(code);
+    return WithContext(code.status(), flag);
+  };
+  ASSAY_RETURN_IF_ERROR(add("--reference", flags.reference, &v1::KernelTest::mutable_reference));
+  ASSAY_RETURN_IF_ERROR(
+      add("--make-inputs", flags.make_inputs, &v1::KernelTest::mutable_make_inputs));
+  return add("--verify", flags.verify, &v1::KernelTest::mutable_verify);
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<v1::Suite>> LoadSuites(const std::vector<std::string>& paths,
@@ -66,27 +89,35 @@ absl::StatusOr<std::vector<v1::Suite>> LoadSuites(const std::vector<std::string>
 absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags& kernel,
                                         const SweepFlags& flags, Uploads& uploads) {
   v1::Suite suite;
-  suite.set_name(Printable(op));
+  suite.set_name(Printable(op.empty() ? fs::path(kernel.files.front()).stem().string() : op));
   v1::Test& test = *suite.add_tests();
   test.set_name("sweep");
-  test.set_origin("--op " + suite.name());
+  test.set_origin(op.empty() ? "--kernel " + Printable(kernel.files.front())
+                             : "--op " + suite.name());
   v1::KernelTest& sweep = *test.mutable_kernel();
-  sweep.set_op(suite.name());
+  sweep.set_op(Printable(op));
   ASSAY_RETURN_IF_ERROR(ReadSweepFlags(flags, sweep));
   if (!kernel.files.empty()) {
     ASSAY_ASSIGN_OR_RETURN(*sweep.add_kernels(), LoadKernel(kernel, uploads));
   }
-  AddReplayFlag("--op", {op}, suite);
+  ASSAY_RETURN_IF_ERROR(AddJudges(flags, kernel, uploads, sweep));
+
+  AddReplayWord("--op", op, suite);
   AddReplayFlag("--kernel", kernel.files, suite);
   AddReplayFlag("-D", kernel.defines, suite);
   AddReplayFlag("-I", kernel.include_dirs, suite);
   AddReplayFlag("--library", kernel.libraries, suite);
   AddReplayFlag("--flag", kernel.flags, suite);
-  if (!kernel.entry.empty()) AddReplayFlag("--entry", {kernel.entry}, suite);
+  AddReplayWord("--entry", kernel.entry, suite);
+  AddReplayWord("--framework", kernel.framework, suite);
+  AddReplayWord("--reference", flags.reference, suite);
+  AddReplayWord("--make-inputs", flags.make_inputs, suite);
+  AddReplayWord("--verify", flags.verify, suite);
+  if (flags.grad) suite.add_replay_args("--grad");
   AddReplayFlag("--attr", flags.attrs, suite);
   AddReplayFlag("--dim", flags.dims, suite);
   AddReplayFlag("--shape", flags.shapes, suite);
-  if (!flags.in_place.empty()) AddReplayFlag("--in-place", {flags.in_place}, suite);
+  AddReplayWord("--in-place", flags.in_place, suite);
   return suite;
 }
 

@@ -30,6 +30,7 @@ struct KernelFlags {
   std::vector<std::string> libraries;
   std::vector<std::string> flags;
   std::string entry;
+  std::string framework = {};
 };
 
 // What narrows the sweep of `--op`.
@@ -41,6 +42,11 @@ struct SweepFlags {
   // One for each input, from the first.
   std::vector<std::string> shapes = {};
   std::string in_place = {};
+  bool grad = false;
+  // Each is FILE.py:NAME. The reference may also be C or C++.
+  std::string reference = {};
+  std::string make_inputs = {};
+  std::string verify = {};
 };
 
 // Every error here is the user's to mend. One in a suite starts with "file:line:column: ".
@@ -49,7 +55,8 @@ struct SweepFlags {
 absl::StatusOr<std::vector<v1::Suite>> LoadSuites(const std::vector<std::string>& paths,
                                                   Uploads& uploads);
 
-// `--op OP`: suite OP, with the one test "sweep".
+// `--op OP`: suite OP, with the one test "sweep". With no `op`, the suite is named after the
+// kernel.
 absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags& kernel,
                                         const SweepFlags& flags, Uploads& uploads);
 

@@ -69,6 +69,15 @@ absl::Status ReadSweepFlags(const SweepFlags& flags, v1::KernelTest& test) {
   for (const std::string& dim : flags.dims) ASSAY_RETURN_IF_ERROR(AddDimFlag(dim, test));
   for (const std::string& shape : flags.shapes) ASSAY_RETURN_IF_ERROR(AddShapeFlag(shape, test));
   test.set_in_place(Printable(flags.in_place));
+  test.set_grad(flags.grad);
+  if (!test.op().empty()) return absl::OkStatus();
+  // With no operator there is no sweep, and the shapes are the inputs.
+  for (int i = 0; i < test.shapes_size(); ++i) {
+    v1::Tensor& input = *test.mutable_inputs()->add_tensors();
+    input.set_name(fmt::format("x{}", i));
+    *input.mutable_shape() = test.shapes(i);
+  }
+  test.clear_shapes();
   return absl::OkStatus();
 }
 

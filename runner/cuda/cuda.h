@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "runner/device.h"
+#include "runner/heap/blocks.h"
 #include "wire/runner.pb.h"
 
 namespace assay::runner {
@@ -15,6 +16,8 @@ absl::Status DescribeGpus(wire::Hello& hello);
 
 // Opens the first visible GPU.
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice();
+// For use once that is open.
+std::unique_ptr<Blocks> MakeCudaBlocks();
 
 }  // namespace assay::runner
 

@@ -42,6 +42,12 @@ class CudaDevice final : public Device {
 
   DLDeviceType type() const override { return kDLCUDA; }
   RngCell& rng() override { return rng_; }
+  void* stream() const override { return stream_.get(); }
+
+  absl::Status CopyWithin(std::byte* to, const std::byte* from, int64_t bytes) override {
+    return Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_.get()),
+                 "cannot copy on the GPU");
+  }
 
   absl::Status CopyIn(std::byte* to, const void* host, int64_t bytes) override {
     return Check(cudaMemcpyAsync(to, host, bytes, cudaMemcpyHostToDevice, stream_.get()),

@@ -5,17 +5,11 @@
 #include "runner/mapping.h"
 
 namespace assay::runner {
-namespace {
 
-// A fence takes address space but no memory. It is wide enough to catch an index that overflowed 32
-// bits.
-constexpr size_t kFenceBytes = size_t{16} << 30;
-
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<FencedAllocation>> FencedAllocation::Create(int64_t bytes) {
+absl::StatusOr<std::unique_ptr<FencedAllocation>> FencedAllocation::Create(int64_t bytes,
+                                                                           size_t fence_bytes) {
   ASSAY_ASSIGN_OR_RETURN(const DriverApi* driver, DriverApi::Get());
-  std::unique_ptr<FencedAllocation> allocation(new FencedAllocation(*driver));
+  std::unique_ptr<FencedAllocation> allocation(new FencedAllocation(*driver, fence_bytes));
   ASSAY_RETURN_IF_ERROR(WithContext(
       allocation->Map(bytes), fmt::format("cannot allocate {} on the GPU", BytesText(bytes))));
   return allocation;
@@ -31,16 +25,16 @@ absl::Status FencedAllocation::Map(int64_t bytes) {
             "cuMemGetAllocationGranularity"));
   bytes_ = RoundUp(bytes, static_cast<int64_t>(granule));
   ASSAY_RETURN_IF_ERROR(
-      Check(driver_.reserve_addresses(&reserved_, bytes_ + 2 * kFenceBytes, 0, 0, 0),
+      Check(driver_.reserve_addresses(&reserved_, bytes_ + 2 * fence_bytes_, 0, 0, 0),
             "cuMemAddressReserve"));
 
   CUmemGenericAllocationHandle handle = 0;
   ASSAY_RETURN_IF_ERROR(Check(driver_.create(&handle, bytes_, &properties, 0), "cuMemCreate"));
-  const CUresult mapped = driver_.map(reserved_ + kFenceBytes, bytes_, 0, handle, 0);
+  const CUresult mapped = driver_.map(reserved_ + fence_bytes_, bytes_, 0, handle, 0);
   // The mapping keeps the memory alive without its handle.
   NoteUnrestored(Check(driver_.release(handle), "cuMemRelease"));
   ASSAY_RETURN_IF_ERROR(Check(mapped, "cuMemMap"));
-  mapped_ = reserved_ + kFenceBytes;
+  mapped_ = reserved_ + fence_bytes_;
 
   const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   return Check(driver_.set_access(mapped_, bytes_, &access, 1), "cuMemSetAccess");
@@ -50,7 +44,7 @@ FencedAllocation::~FencedAllocation() {
   if (mapped_ != 0) NoteUnrestored(Check(driver_.unmap(mapped_, bytes_), "cuMemUnmap"));
   if (reserved_ == 0) return;
   NoteUnrestored(
-      Check(driver_.free_addresses(reserved_, bytes_ + 2 * kFenceBytes), "cuMemAddressFree"));
+      Check(driver_.free_addresses(reserved_, bytes_ + 2 * fence_bytes_), "cuMemAddressFree"));
 }
 
 }  // namespace assay::runner

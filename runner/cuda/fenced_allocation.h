@@ -16,7 +16,11 @@ namespace assay::runner {
 class FencedAllocation {
  public:
   // At least `bytes`, on the first visible GPU, with any contents.
-  static absl::StatusOr<std::unique_ptr<FencedAllocation>> Create(int64_t bytes);
+  // A fence takes address space but no memory. By default it is wide enough to catch an index that
+  // overflowed 32 bits.
+  static absl::StatusOr<std::unique_ptr<FencedAllocation>> Create(int64_t bytes,
+                                                                  size_t fence_bytes = size_t{16}
+                                                                                       << 30);
   FencedAllocation(const FencedAllocation&) = delete;
   FencedAllocation& operator=(const FencedAllocation&) = delete;
   // The GPU must be idle: unlike cudaFree, unmapping does not wait for it.
@@ -26,11 +30,13 @@ class FencedAllocation {
   std::span<std::byte> memory() const { return {reinterpret_cast<std::byte*>(mapped_), bytes_}; }
 
  private:
-  explicit FencedAllocation(const DriverApi& driver) : driver_(driver) {}
+  FencedAllocation(const DriverApi& driver, size_t fence_bytes)
+      : driver_(driver), fence_bytes_(fence_bytes) {}
 
   absl::Status Map(int64_t bytes);
 
   const DriverApi& driver_;
+  size_t fence_bytes_;
   size_t bytes_ = 0;
   CUdeviceptr reserved_ = 0;
   CUdeviceptr mapped_ = 0;

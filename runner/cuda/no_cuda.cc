@@ -13,4 +13,6 @@ absl::Status DescribeGpus(wire::Hello& /*hello*/) { return NoCuda(); }
 
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice() { return NoCuda(); }
 
+std::unique_ptr<Blocks> MakeCudaBlocks() { return nullptr; }
+
 }  // namespace assay::runner

@@ -60,6 +60,9 @@ void AddGeneralFlags(CLI::App& app, Config& config) {
       ->capture_default_str();
   AddText(app, "--log-level", "LEVEL", config.log_level, "info, warning or error")
       ->check(CLI::IsMember({"info", "warning", "error"}).description(""));
+  app.add_option("--python", config.pythons,
+                 "Offer this Python program or environment; the first is the default")
+      ->type_name("NAME=PATH");
   app.add_flag("--no-sandbox", config.no_sandbox, "Run uploaded code with the daemon's own rights");
   app.add_flag("--no-resume", config.no_resume, "Abort the jobs that were left unfinished");
   app.add_option("--ready-fd", config.ready_fd,

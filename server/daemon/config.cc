@@ -3,10 +3,13 @@
 #include <absl/strings/numbers.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "base/fd.h"
 #include "base/parallel.h"
 #include "server/daemon/access/address.h"
 #include "server/daemon/access/certificates.h"
+#include "server/workload/upload_check.h"
 
 namespace assay::daemon {
 namespace {
@@ -81,7 +84,29 @@ std::vector<LimitSetting> LimitSettings(Config& config) {
   };
 }
 
+absl::StatusOr<std::vector<host::NamedPython>> NamedPythons(const Config& config) {
+  std::vector<host::NamedPython> pythons;
+  for (const std::string& setting : config.pythons) {
+    const size_t equals = setting.find('=');
+    host::NamedPython python = {setting.substr(0, equals), setting.substr(equals + 1)};
+    if (equals == std::string::npos || python.name.empty() || !HasOnly(python.name, "_-.+")) {
+      return InvalidArgument("--python takes NAME=PATH, as in torch=/opt/venv, not '{}'", setting);
+    }
+    if (std::ranges::count(pythons, python.name, &host::NamedPython::name) > 0) {
+      return InvalidArgument("--python names '{}' twice", python.name);
+    }
+    std::error_code error;
+    if (!std::filesystem::exists(python.path, error)) {
+      return InvalidArgument("--python {}: there is no '{}'", python.name, python.path);
+    }
+    python.path = std::filesystem::absolute(python.path, error);
+    pythons.push_back(std::move(python));
+  }
+  return pythons;
+}
+
 absl::Status Complete(Config& config) {
+  ASSAY_RETURN_IF_ERROR(NamedPythons(config).status());
   if (config.is_private) {
     if (config.state_dir.empty()) return InvalidArgument("--private needs a --state-dir to remove");
     config.no_sandbox = true;

@@ -7,11 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "server/daemon/access/authenticator.h"
 #include "server/daemon/jobs/job_manager.h"
 #include "server/daemon/rpc/backend.h"
 #include "server/daemon/store/file_store.h"
 #include "server/daemon/store/retention.h"
+#include "server/host/host_options.h"
 #include "server/host/spawn/process_limits.h"
 
 namespace assay::daemon {
@@ -27,6 +29,8 @@ struct Config {
   std::string state_dir;
   std::string cache_dir;
   std::string log_level = "info";
+  // NAME=PATH.
+  std::vector<std::string> pythons;
   bool no_sandbox = false;
   bool no_resume = false;
   bool insecure = false;
@@ -57,6 +61,8 @@ struct LimitSetting {
   int64_t least = 1;
 };
 std::vector<LimitSetting> LimitSettings(Config& config);
+
+absl::StatusOr<std::vector<host::NamedPython>> NamedPythons(const Config& config);
 
 // Applies what settings imply for each other, and refuses those that are unsafe together.
 absl::Status Complete(Config& config);

@@ -76,7 +76,9 @@ absl::Status Daemon::StartJobs() {
       .hidden_paths = {state_->path()},
       .workers = config_.jobs.workers > 0 ? config_.jobs.workers : CoreCount(),
       .compilers = config_.compilers,
-      .process_limits = config_.process_limits};
+      .process_limits = config_.process_limits,
+      .takes_any_python = config_.is_private};
+  ASSAY_ASSIGN_OR_RETURN(options.pythons, NamedPythons(config_));
   for (const std::string& secret : {config_.access.tls_key, config_.access.token_file}) {
     if (!secret.empty()) options.hidden_paths.push_back(std::filesystem::absolute(secret, error));
   }

@@ -104,6 +104,7 @@ v1::Host Host::Describe() const {
   host.set_sandboxed(spawner_.sandboxed());
   host.set_uploaded_code_refusal(spawner_.refusal());
   host.set_sandbox_weakness(spawner_.weakness());
+  for (const NamedPython& python : options_.pythons) host.add_python_environments(python.name);
   return host;
 }
 

@@ -13,6 +13,7 @@
 #include "server/host/host_options.h"
 #include "server/host/pool/gpus.h"
 #include "server/host/pool/pool.h"
+#include "server/host/python/fork_servers.h"
 
 namespace assay::host {
 
@@ -37,6 +38,8 @@ class Host {
   const Spawner& spawner() const { return spawner_; }
   Compiler& compiler() { return compiler_; }
   Pool& pool() { return pool_; }
+  PythonEnvironments& pythons() { return pythons_; }
+  ForkServers& fork_servers() { return fork_servers_; }
   HostDetectors& detectors() { return detectors_; }
 
  private:
@@ -48,6 +51,8 @@ class Host {
   const v1::Environment environment_;
   const Spawner spawner_;
   Compiler compiler_;
+  PythonEnvironments pythons_{options_, spawner_};
+  ForkServers fork_servers_{options_, spawner_, compiler_.cache()};
   Pool pool_;
   HostDetectors detectors_;
 };

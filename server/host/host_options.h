@@ -3,11 +3,18 @@
 #define ASSAY_SERVER_HOST_HOST_OPTIONS_H_
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "server/host/spawn/process_limits.h"
 
 namespace assay::host {
+
+struct NamedPython {
+  std::string name;
+  // Its program, or the folder that has that in bin/.
+  std::string path;
+};
 
 struct HostOptions {
   // Holds bin/assay-runner, lib/assay/ and include/.
@@ -24,6 +31,10 @@ struct HostOptions {
   int workers = 1;
   int compilers = 1;
   ProcessLimits process_limits;
+  // The first is the default.
+  std::vector<NamedPython> pythons = {};
+  // A job may name any program instead. Only for a daemon that has its one caller's rights.
+  bool takes_any_python = false;
 };
 
 }  // namespace assay::host

@@ -39,8 +39,10 @@ bool IsCudaSource(const v1::KernelCode& code) {
 
 bool MayLaunchOnGpu(const v1::Test& test, const Selection& selection) {
   const auto& kernels = test.kernel().kernels();
-  if (!test.has_kernel() ||
-      (!kernels.empty() && std::ranges::none_of(kernels, &DeviceId::is_gpu, DeviceOf)))
+  const auto runs_on_gpu = [](const v1::KernelCode& code) {
+    return RunsOn(code, DeviceId::AnyGpu());
+  };
+  if (!test.has_kernel() || (!kernels.empty() && std::ranges::none_of(kernels, runs_on_gpu)))
     return false;
   std::vector<DeviceId> devices = DevicesIn(test.devices());
   if (devices.empty()) devices = {DeviceId::AnyGpu()};
@@ -61,7 +63,11 @@ JobRunners::JobRunners(JobContext job, Host& host)
                                       ? "this host has no nvcc to compile the CUDA kernel"
                                       : compiler_.gpu_targets().refusal;
   for (KernelUse& use : KernelUses(job_.spec)) {
-    if (!use.is_reference && selection.Devices(DeviceOf(*use.code)).empty()) continue;
+    if (IsPython(*use.code)) {
+      python_uses_.push_back(std::move(use));
+      continue;
+    }
+    if (!use.is_judge && selection.Devices(DeviceOf(*use.code)).empty()) continue;
     if (IsCudaSource(*use.code) && !no_compiler.empty()) {
       why_uncompiled_ = no_compiler;
     } else {
@@ -87,14 +93,32 @@ absl::Status JobRunners::Validate() const {
                                Grouped(kMostHeaders));
     }
   }
+  if (!python_uses_.empty())
+    ASSAY_RETURN_IF_ERROR(host_.pythons().Choose(job_.spec.options().python()).status());
   return uses.empty() ? absl::OkStatus() : host_.CheckTakesUploads();
 }
 
 bool JobRunners::IsSlowToPrepare() const {
-  return !uses_.empty() || !host_.detectors().AreTried(WantedDetectors());
+  return !uses_.empty() || !python_uses_.empty() || !host_.detectors().AreTried(WantedDetectors());
+}
+
+absl::Status JobRunners::PreparePython(Preparation& preparation) {
+  if (python_uses_.empty()) return absl::OkStatus();
+  ASSAY_ASSIGN_OR_RETURN(const NamedPython chosen,
+                         host_.pythons().Choose(job_.spec.options().python()));
+  ASSAY_ASSIGN_OR_RETURN(auto environment, host_.pythons().Describe(chosen, preparation.stop));
+  python_.emplace(job_, std::move(environment), host_.fork_servers(), host_.pool(),
+                  host_.spawner().limits());
+  python_->Record(preparation.environment);
+  for (const KernelUse& use : python_uses_) {
+    ASSAY_ASSIGN_OR_RETURN(python_setups_[use.code], python_->Add(*use.code, use.is_judge));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status JobRunners::Prepare(Preparation& preparation) {
+  ASSAY_RETURN_IF_ERROR(PreparePython(preparation));
+  if (preparation.list_only) return absl::OkStatus();
   // The trials need a GPU and the compilers a core, so they overlap.
   const DetectorSet wanted = WantedDetectors();
   const auto when = host_.detectors().AreTried(wanted) ? std::launch::deferred : std::launch::async;
@@ -128,7 +152,7 @@ DetectorSet JobRunners::WantedDetectors() const {
 
 bool JobRunners::IsSanitized(const KernelUse& use) const {
   const v1::KernelCode& code = *use.code;
-  return job_.spec.options().sanitize() && !use.is_reference && !code.has_prebuilt() &&
+  return job_.spec.options().sanitize() && !use.is_judge && !code.has_prebuilt() &&
          (DeviceOf(code).is_gpu() || !compiler_.toolchain().asan_runtime.empty());
 }
 
@@ -154,7 +178,7 @@ RunnerSetup JobRunners::DescribeUpload(std::filesystem::path path, const KernelU
   if (DeviceOf(code).is_cpu() && !IsSanitized(use))
     setup.most_kept_bytes = std::min(setup.most_kept_bytes, kMostKeptOnCpu);
   // A kernel must not find, in its own process, the answers that its reference gave.
-  if (use.is_reference) setup.key += ":reference";
+  if (use.is_judge) setup.key += ":reference";
   // Loading all of cuBLAS takes seconds and much memory, which only compiling PTX is worth. A
   // prebuilt library may link anything.
   if (code.has_prebuilt() ||
@@ -255,11 +279,13 @@ std::vector<std::string> JobRunners::SanitizerNotes() const {
   if (!job_.spec.options().sanitize()) return {};
   std::set<std::string> notes;
   for (const KernelUse& use : uses_) {
-    if (use.is_reference || DeviceOf(*use.code).is_gpu() || IsSanitized(use)) continue;
+    if (use.is_judge || DeviceOf(*use.code).is_gpu() || IsSanitized(use)) continue;
     notes.insert(use.code->has_prebuilt()
                      ? KernelName(*use.code) + " is prebuilt, so it is not sanitized"
                      : "this host lacks AddressSanitizer, so CPU kernels are not sanitized");
   }
+  if (!std::ranges::all_of(python_uses_, &KernelUse::is_judge))
+    notes.insert("Python kernels are not sanitized");
   for (const v1::Suite& suite : job_.spec.suites()) {
     for (const v1::Test& test : suite.tests()) {
       if (!test.has_kernel() || !test.kernel().kernels().empty()) continue;
@@ -269,8 +295,10 @@ std::vector<std::string> JobRunners::SanitizerNotes() const {
   return {notes.begin(), notes.end()};
 }
 
-std::string JobRunners::WhyMissing(DeviceId device) const {
+std::string JobRunners::WhyMissing(DeviceId device, const v1::KernelCode* code) const {
   std::string why = host_.pool().devices().WhyMissing(device);
+  if (code != nullptr && IsPython(*code))
+    return device.is_gpu() && why.empty() && python_ ? python_->WhyNoCuda(*code) : why;
   if (device.is_cpu() || why_uncompiled_.empty()) return why;
   return why_uncompiled_ + (why.empty() ? "" : "; " + why);
 }
@@ -279,8 +307,9 @@ absl::StatusOr<std::unique_ptr<Runner>> JobRunners::Lease(const LeaseRequest& re
                                                           const std::stop_token& stop) {
   const RunnerSetup* setup = request.device.is_cpu() ? &built_in_cpu_ : &built_in_cuda_;
   if (request.code != nullptr) {
-    const auto found = setups_.find(request.code);
-    if (found == setups_.end()) return Internal("{} was not compiled", KernelName(*request.code));
+    const auto& setups = IsPython(*request.code) ? python_setups_ : setups_;
+    const auto found = setups.find(request.code);
+    if (found == setups.end()) return Internal("{} was not compiled", KernelName(*request.code));
     setup = &found->second;
   }
   if (request.tool) setup = &under_tools_.at({request.code, *request.tool});

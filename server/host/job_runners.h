@@ -3,11 +3,13 @@
 #define ASSAY_SERVER_HOST_JOB_RUNNERS_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "server/host/host.h"
 #include "server/host/kernel_uses.h"
+#include "server/host/python/job_python.h"
 
 namespace assay::host {
 
@@ -22,7 +24,7 @@ class JobRunners : public Runners {
   // Compiles the job's kernels, checks their exports, and settles which detectors it gets.
   absl::Status Prepare(Preparation& preparation) override;
 
-  std::string WhyMissing(DeviceId device) const override;
+  std::string WhyMissing(DeviceId device, const v1::KernelCode* code) const override;
   const DetectorSet& detectors() const override { return detectors_; }
   absl::StatusOr<std::unique_ptr<Runner>> Lease(const LeaseRequest& request,
                                                 const std::stop_token& stop) override;
@@ -31,6 +33,7 @@ class JobRunners : public Runners {
   DetectorSet WantedDetectors() const;
   void UseDetectors(DetectorSet detectors);
   absl::Status Build(Preparation& preparation);
+  absl::Status PreparePython(Preparation& preparation);
   absl::StatusOr<CachedKernel> Obtain(const KernelUse& use, const std::stop_token& stop);
   RunnerSetup Describe(std::filesystem::path path, bool uploaded) const;
   RunnerSetup DescribeUpload(std::filesystem::path path, const KernelUse& use) const;
@@ -43,7 +46,7 @@ class JobRunners : public Runners {
   Compiler& compiler_ = host_.compiler();
   const RunnerSetup built_in_cpu_;
   const RunnerSetup built_in_cuda_;
-  // Those that will run.
+  // Those that will run, and are not Python.
   std::vector<KernelUse> uses_;
   // Why the job's CUDA sources cannot be compiled here; empty if they can.
   std::string why_uncompiled_;
@@ -51,6 +54,9 @@ class JobRunners : public Runners {
   std::map<const v1::KernelCode*, RunnerSetup> setups_;
   std::map<std::pair<const v1::KernelCode*, Detector>, RunnerSetup> under_tools_;
   std::vector<Fd> pins_;
+  std::vector<KernelUse> python_uses_;
+  std::optional<JobPython> python_;
+  std::map<const v1::KernelCode*, RunnerSetup> python_setups_;
 };
 
 }  // namespace assay::host

@@ -14,11 +14,12 @@ std::vector<KernelUse> KernelUses(const v1::JobSpec& spec) {
                         .field = fmt::format("{}: kernels[{}]", OriginOf(suite, test), i),
                         .needs_grad = kernel.grad()});
       }
-      if (kernel.has_reference()) {
-        uses.push_back({.code = &kernel.reference(),
-                        .field = OriginOf(suite, test) + ": reference",
-                        .is_reference = true});
-      }
+      const auto add_judge = [&](bool has, const v1::KernelCode& code, const char* field) {
+        if (has) uses.push_back({&code, OriginOf(suite, test) + ": " + field, /*is_judge=*/true});
+      };
+      add_judge(kernel.has_reference(), kernel.reference(), "reference");
+      add_judge(kernel.has_make_inputs(), kernel.make_inputs(), "make_inputs");
+      add_judge(kernel.has_verify(), kernel.verify(), "verify");
     }
   }
   if (spec.options().bench().has_against()) {

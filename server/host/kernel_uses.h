@@ -14,7 +14,8 @@ struct KernelUse {
   const v1::KernelCode* code;
   // Its place in the spec, after the test's origin: "gather.yaml:12:5: kernels[0]".
   std::string field;
-  bool is_reference = false;
+  // It is a reference, or makes inputs, or verifies.
+  bool is_judge = false;
   bool needs_grad = false;
 };
 

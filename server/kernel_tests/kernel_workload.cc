@@ -5,6 +5,7 @@
 #include "base/activity.h"
 #include "base/busy_core.h"
 #include "proto/names.h"
+#include "server/kernel_tests/inspect_python.h"
 #include "server/kernel_tests/judge/dump.h"
 #include "server/kernel_tests/plan/footprint.h"
 #include "server/kernel_tests/plan/from_proto.h"
@@ -20,14 +21,23 @@ class KernelWorkload final : public Workload {
   KernelWorkload(JobPlan plan, const JobContext& job, std::unique_ptr<Runners> runners)
       : plan_(std::move(plan)),
         limits_(job.limits),
+        spec_(job.spec),
         options_(job.spec.options()),
         files_(job.files),
         runners_(std::move(runners)),
         histories_(plan_.test_count()) {}
 
   bool IsSlowToPrepare() const override { return runners_->IsSlowToPrepare(); }
+  bool RunsCodeToList() const override { return HasPython(plan_, options_); }
+
   absl::Status Prepare(Preparation& preparation) override {
-    return preparation.list_only ? absl::OkStatus() : runners_->Prepare(preparation);
+    ASSAY_RETURN_IF_ERROR(runners_->Prepare(preparation));
+    if (!RunsCodeToList()) return absl::OkStatus();
+    // A function's signature decides which attributes are swept.
+    ASSAY_ASSIGN_OR_RETURN(const auto facts,
+                           InspectPython(plan_, options_, *runners_, preparation));
+    ASSAY_ASSIGN_OR_RETURN(plan_, JobPlan::Make(limits_, spec_, files_, facts));
+    return absl::OkStatus();
   }
 
   int64_t case_count() const override { return plan_.case_count(); }
@@ -44,7 +54,7 @@ class KernelWorkload final : public Workload {
       const DeviceId device = setting.device->parts.back();
       if (device.is_cpu()) {
         batch.exclusive = options_.has_bench();
-      } else if (runners_->WhyMissing(device).empty()) {
+      } else if (IsHere(planned.test, device)) {
         batch.gpu.Add(device);
       }
     }
@@ -90,9 +100,13 @@ class KernelWorkload final : public Workload {
   }
 
  private:
+  bool IsHere(const TestPlan& test, DeviceId device) const {
+    return runners_->WhyMissing(device, test.CodeFor(device)).empty();
+  }
+
   int64_t CountRunnable(const KernelBatch& batch) const {
     return std::ranges::count_if(batch.cases, [&](const Setting& setting) {
-      return runners_->WhyMissing(setting.device->parts.back()).empty();
+      return IsHere(batch.test, setting.device->parts.back());
     });
   }
 
@@ -110,20 +124,15 @@ class KernelWorkload final : public Workload {
     result.set_mode(setting.mode);
     result.set_layout(setting.layout);
     result.set_variant(batch.Variant(setting));
-    for (const TensorSpec& input : problem.inputs)
-      SetTensorInfo(input.name, input.type, *result.add_inputs());
-    for (size_t i = 0; i < problem.outputs.size(); ++i) {
-      SetTensorInfo(problem.outputs[i].name, problem.call.outputs[i], *result.add_outputs());
-    }
-    for (const auto& [name, value] : problem.call.attrs)
-      result.add_attrs(name + "=" + AttrText(problem.op, name, value));
+    DescribeCall(problem, result);
     result.set_replay(
         ReplayCommand(batch.test.suite, options_, result.name(), batch.repetition, problem.draw));
     return result;
   }
 
-  const JobPlan plan_;
+  JobPlan plan_;
   const Limits limits_;
+  const v1::JobSpec& spec_;
   const v1::RunOptions& options_;
   Files& files_;
   const std::unique_ptr<Runners> runners_;

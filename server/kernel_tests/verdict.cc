@@ -8,6 +8,7 @@
 #include "proto/names.h"
 #include "proto/verdicts.h"
 #include "server/kernel_tests/judge/bench.h"
+#include "server/kernel_tests/judge/dump.h"
 #include "server/kernel_tests/judge/lower_precision.h"
 #include "server/kernel_tests/shrink/shrink.h"
 
@@ -31,7 +32,7 @@ bool SkipsBeforeRunning(const Trial& trial, const Setting& setting, const TestHi
     return skip(v1::SKIP_CAUSE_UNSUPPORTED, "the daemon refuses this call, so no kernel sees it");
   }
   for (const DeviceId device : setting.device->parts) {
-    const std::string why = trial.judge().runners.WhyMissing(device);
+    const std::string why = trial.judge().runners.WhyMissing(device, trial.plan().CodeFor(device));
     if (why.empty()) continue;
     return skip(setting.device->required ? v1::SKIP_CAUSE_REQUIRED_DEVICE_MISSING
                                          : v1::SKIP_CAUSE_OPTIONAL_DEVICE_MISSING,
@@ -77,7 +78,8 @@ void ExplainFailure(Trial& trial, const Setting& setting, TestHistory& history,
     SuggestLowerPrecision(trial, setting, again->relative_error, result);
   const bool at_load = again.ok() && again->load_failed;
   if (check == CheckId::kCrash) history.NoteCrash(result, at_load);
-  if (!at_load && CanShrink(trial.problem(), check) && history.ClaimShrink(check)) {
+  if (!at_load && !trial.problem().is_open && CanShrink(trial.problem(), check) &&
+      history.ClaimShrink(check)) {
     Shrink(trial, setting, check, kShrinkBudget, result);
   }
 }
@@ -119,6 +121,7 @@ bool ReachVerdict(Trial& trial, const Setting& setting, TestHistory& history,
     return !trial.judge().stop.stop_requested();
   }
   result.MergeFrom(evidence->details);
+  if (trial.was_completed()) DescribeCall(trial.problem(), result);
   if (evidence->unsupported && evidence->checks.ok()) {
     const std::string& message = *evidence->unsupported;
     MarkSkipped(result, v1::SKIP_CAUSE_UNSUPPORTED,

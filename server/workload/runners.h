@@ -96,12 +96,12 @@ class Runners {
  public:
   virtual ~Runners() = default;
 
-  // As those of `Workload`. Preparing comes before any lease.
+  // As those of `Workload`. Preparing comes before any lease. For listing, it readies only Python.
   virtual bool IsSlowToPrepare() const = 0;
   virtual absl::Status Prepare(Preparation& preparation) = 0;
 
-  // Why this host has no `device`; empty if it has.
-  virtual std::string WhyMissing(DeviceId device) const = 0;
+  // Why this host has no `device` for `code`, which is as in a `LeaseRequest`; empty if it has.
+  virtual std::string WhyMissing(DeviceId device, const v1::KernelCode* code) const = 0;
 
   // Those that the job asks for and that work on this host.
   virtual const DetectorSet& detectors() const = 0;

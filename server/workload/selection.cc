@@ -160,6 +160,7 @@ std::string ReplayCommand(const v1::Suite& suite, const v1::RunOptions& options,
     command += fmt::format(" --timeout {:g}s", SecondsIn(options.timeout()));
   if (options.large()) command += " --large";
   if (options.sanitize()) command += " --sanitize";
+  if (!options.python().empty()) command += " " + ShellQuote("--python=" + options.python());
   std::for_each(dashes, args.end(), add);
   return command;
 }

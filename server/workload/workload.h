@@ -36,6 +36,8 @@ struct Preparation {
   std::vector<std::string> notes = {};
   int kernels_compiled = 0;
   int kernels_cached = 0;
+  // What the job uses beyond what the host always has.
+  v1::Environment environment = {};
 };
 
 class ResultSink {

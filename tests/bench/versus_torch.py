@@ -185,9 +185,45 @@ def measure_crash(rounds):
         show("crash", ours / pairs, theirs)
 
 
+def python_daemon(folder, *flags):
+    return Daemon(folder, "--python", f"torch={sys.executable}", *flags)
+
+
+def measure_python_sweep(rounds):
+    """The small cases of the softmax sweep, with PyTorch's own as the kernel."""
+    flags = ["--op", "softmax", "--kernel", ROOT / "tests/torch/torch_ops.py", "--device", "cpu"]
+    flags += ["--dtype", "float32,float64"]
+    with tempfile.TemporaryDirectory() as folder, python_daemon(folder) as daemon:
+        results = run_assay("run", *flags, server=daemon.address, report=True).results
+        sizes = {r["variant"]: np.prod([*map(int, r["inputs"][0]["shape"])]) for r in results}
+        small = [r for r in results if sizes[r["variant"]] <= 4096]
+        for shape in {r["variant"].split(",")[0] for r in small}:
+            flags += ["--filter", f"*/{shape},*"]
+        cases = len(run_assay("run", *flags, "--list", server=daemon.address).stdout.split())
+        ours, theirs = in_turn(
+            rounds,
+            lambda: run_assay("run", *flags, server=daemon.address),
+            lambda: [peer.softmax((16, 64)) for _ in range(cases)],
+        )
+        show("python-sweep", ours / cases, theirs / cases, f"{cases} cases")
+
+
+def measure_python_crash(rounds):
+    """As `measure_crash`, with PyTorch kernels."""
+    pairs = 10
+    source = str(ROOT / "tests" / "e2e" / "kernels" / "python" / "conduct.py")
+    own = {"inputs": {"x": [1]}, "outputs": {"out": {}}, "expect": {"outputs": {"out": [1]}}}
+    tests = [{"kernel": f"{source}:{entry}", **own} for entry in ("segfaults", "right")]
+    with tempfile.TemporaryDirectory() as folder, python_daemon(folder, "--workers", 1) as daemon:
+        run = command(folder, tests * pairs, server=daemon.address, passed=pairs, failed=pairs)
+        ours, theirs = in_turn(rounds, run, import_torch)
+        show("python-crash", ours / pairs, theirs)
+
+
 def main():
     others = {op: partial(measure_judging, op) for op in JUDGED}
     others |= {"cold-start": measure_cold_start, "crash": measure_crash}
+    others |= {"python-sweep": measure_python_sweep, "python-crash": measure_python_crash}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, *others]))
     parser.add_argument("--rounds", type=int, default=9)

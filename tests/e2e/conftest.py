@@ -1,7 +1,11 @@
 """Fixtures for tests that drive the real programs."""
 
+import subprocess
+import sys
+
 import pytest
-from harness import Daemon, run_assay
+from harness import BUILD, FRAMEWORKS, ROOT, Daemon, run_assay
+from python_runs import PythonRuns
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +30,25 @@ def run_suite(assay, tmp_path):
         return assay("run", "suite.yaml", *flags, report=True)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def python_daemon(tmp_path_factory):
+    """Sandboxed, with two environments. The second has no framework but NumPy."""
+    assert FRAMEWORKS.exists(), "run ./dev frameworks"
+    pythons = ["--python", f"full={FRAMEWORKS}", "--python", f"plain={sys.prefix}"]
+    with Daemon(tmp_path_factory.mktemp("python"), *pythons) as running:
+        yield running
+
+
+@pytest.fixture
+def run_python(python_daemon, tmp_path):
+    return PythonRuns(python_daemon, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def packages(tmp_path_factory):
+    """The folder of what `./dev package` makes."""
+    folder = tmp_path_factory.mktemp("packages")
+    subprocess.run([ROOT / "tools" / "package.sh", BUILD, folder], check=True)
+    return folder

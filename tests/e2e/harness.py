@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ASSAY_BUILD_DIR", ROOT / "build")).resolve()
 ASSAY = BUILD / "bin" / "assay"
 ASSAYD = BUILD / "bin" / "assayd"
+# With PyTorch, Triton, Paddle and NumPy: `./dev frameworks` makes it.
+FRAMEWORKS = ROOT / "build" / "frameworks" / "bin" / "python"
 
 
 @dataclass

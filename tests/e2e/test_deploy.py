@@ -3,8 +3,7 @@
 import os
 import subprocess
 
-import pytest
-from harness import ASSAYD, BUILD, ROOT, client_environment
+from harness import ASSAYD, ROOT, client_environment
 
 DEPLOY = ROOT / "deploy"
 
@@ -13,13 +12,6 @@ def sh(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
-
-
-@pytest.fixture(scope="module")
-def packages(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("packages")
-    sh(ROOT / "tools" / "package.sh", BUILD, folder)
-    return folder
 
 
 def try_installed(prefix, folder):

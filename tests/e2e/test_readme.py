@@ -3,12 +3,12 @@
 import re
 import subprocess
 
-from harness import BUILD, ROOT, client_environment
+from harness import BUILD, FRAMEWORKS, ROOT, client_environment
 
 
 def test_the_commands_give_the_report_that_is_shown(tmp_path):
     text = (ROOT / "README.md").read_text()
-    dev, example, report = re.findall(r"^```\w+\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    _, dev, example, report = re.findall(r"^```\w+\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "build").symlink_to(BUILD)
 
@@ -32,6 +32,15 @@ def test_the_commands_give_the_report_that_is_shown(tmp_path):
     lines = report.splitlines()
     for line in (*lines[:2], lines[-1]):
         assert line in done.stdout
+
+
+def test_the_python_example_fails_as_it_says(tmp_path):
+    [example] = re.findall(r"^```python\n(.*?)^```", (ROOT / "README.md").read_text(), re.S | re.M)
+    (tmp_path / "test_readme.py").write_text(example)
+    env = client_environment(PYTHONPATH=str(BUILD / "lib/assay/python"), TMPDIR=str(tmp_path))
+    command = [FRAMEWORKS, "-m", "pytest", "-q"]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert "AssertionError: FAILED check/softmax: values" in done.stdout, done.stdout
 
 
 def test_every_link_leads_somewhere():

@@ -10,6 +10,7 @@
 #include "client/suite/code/includes.h"
 #include "client/suite/read/suite.h"
 #include "tests/fuzz/targets.h"
+#include "client/suite/code/imports.h"
 
 namespace assay::fuzz {
 namespace {
@@ -115,6 +116,21 @@ std::vector<std::string> IncludesSeeds() {
       "#if __has_include(<d.h>)\nauto s = R\"x(\")x\"; char c = '\\'';\n"};
 }
 
+bool HasImports(std::string_view input) {
+  const std::vector<client::Import> imports = client::ScanImports(input);
+  for (const client::Import& import : imports) {
+    for (const std::string& part : import.parts) {
+      Require(!part.empty() && part.find_first_of("./") == std::string::npos,
+              "a part of a module's name is one component of a path");
+    }
+  }
+  return !imports.empty();
+}
+
+std::vector<std::string> ImportsSeeds() {
+  return {"import a.b as c, d # e\nfrom ..f import (g,\n h)\n\"\"\"i\"\"\"\nfrom j \\\n import *\n"};
+}
+
 }  // namespace
 
 Target SuiteTarget() { return {"suite", ReadsAsSuite, SampleSuites}; }
@@ -122,5 +138,6 @@ Target NpyTarget() { return {"npy", ReadsAsTensors, NpySeeds}; }
 Target SafetensorsTarget() { return {"safetensors", ReadsAsTensors, SafetensorsSeeds}; }
 Target ElfTarget() { return {"elf", ReadsAsElf, ElfSeeds}; }
 Target IncludesTarget() { return {"includes", HasIncludes, IncludesSeeds}; }
+Target ImportsTarget() { return {"imports", HasImports, ImportsSeeds}; }
 
 }  // namespace assay::fuzz

@@ -22,6 +22,7 @@ Target NpyTarget();
 Target SafetensorsTarget();
 Target ElfTarget();
 Target IncludesTarget();
+Target ImportsTarget();
 Target RequestTarget();
 Target ReplyTarget();
 

@@ -27,6 +27,21 @@ TEST(ReplyTest, ShortensLongTexts) {
   EXPECT_EQ(seen.reply.message().size(), 4096);
 }
 
+TEST(ReplyTest, WaitsThroughNoticesOfCompiling) {
+  wire::Reply notice;
+  notice.set_compiling(true);
+  ReplyReader reader(7);
+  Observation observation;
+  EXPECT_FALSE(reader.Take(wire::Frame(notice), observation).value());
+  EXPECT_TRUE(reader.compiling());
+  notice.set_compiling(false);
+  wire::Reply reply;
+  reply.set_id(7);
+  EXPECT_TRUE(reader.Take(wire::Frame(notice) + wire::Frame(reply), observation).value());
+  EXPECT_FALSE(reader.compiling());
+  EXPECT_EQ(observation.ending, Observation::kReplied);
+}
+
 TEST(ReplyTest, RefusesImpossibleTimings) {
   wire::Reply reply;
   reply.set_id(7);

@@ -62,7 +62,7 @@ TEST_F(CrashesTest, PastTheWorkspacesBandFaults) {
   const wire::Crash crash = Crash(WithArgument(EagerRequest("scratch"), 128));
   EXPECT_EQ(crash.place(), wire::Crash::PLACE_WORKSPACE);
   EXPECT_EQ(crash.offset(), 128);
-  EXPECT_EQ(crash.workspace_bytes(), 100);
+  EXPECT_EQ(crash.bytes(), 100);
 }
 
 TEST_F(CrashesTest, AWildPointerGivesItsAddress) {

@@ -16,6 +16,8 @@ std::vector<v1::KernelCode*> KernelsOf(v1::JobSpec& spec) {
       v1::KernelTest& kernel = *test.mutable_kernel();
       for (v1::KernelCode& code : *kernel.mutable_kernels()) kernels.push_back(&code);
       if (kernel.has_reference()) kernels.push_back(kernel.mutable_reference());
+      if (kernel.has_make_inputs()) kernels.push_back(kernel.mutable_make_inputs());
+      if (kernel.has_verify()) kernels.push_back(kernel.mutable_verify());
     }
   }
   return kernels;

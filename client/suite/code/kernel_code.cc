@@ -1,12 +1,16 @@
 #include "client/suite/code/kernel_code.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/text.h"
 #include "client/suite/code/elf.h"
+#include "client/suite/code/python_tree.h"
 #include "client/suite/code/source_tree.h"
 #include "client/suite/spelling_hints.h"
+#include "fmt/ranges.h"
 #include "proto/device_id.h"
+#include "proto/names.h"
 
 namespace assay::client {
 namespace {
@@ -37,6 +41,37 @@ absl::Status SetPrebuilt(const fs::path& base, const KernelFlags& kernel, LocalF
   return absl::OkStatus();
 }
 
+// Such as "x.py" or "x.py:name". Gives the length of the path.
+std::optional<size_t> PythonPathLength(const std::string& name) {
+  if (name.ends_with(".py")) return name.size();
+  const size_t colon = name.rfind(".py:");
+  if (colon == std::string::npos || name.find('/', colon) != std::string::npos) return std::nullopt;
+  return colon + 3;
+}
+
+absl::Status SetPython(const fs::path& base, const KernelSpec& spec, LocalFiles& files,
+                       v1::KernelCode& code) {
+  const KernelFlags& kernel = spec.flags;
+  if (kernel.files.size() > 1 || !kernel.defines.empty() || !kernel.libraries.empty() ||
+      !kernel.flags.empty()) {
+    return InvalidArgument(
+        "Python takes one file, whose local modules need no listing, and no defines, libraries or "
+        "flags");
+  }
+  const std::string& named = kernel.files.front();
+  const std::string file = named.substr(0, *PythonPathLength(named));
+  if (file.size() + 1 < named.size() && kernel.entry.empty())
+    code.set_entry(Printable(named.substr(file.size() + 1)));
+  ASSAY_RETURN_IF_ERROR(AddPythonTree(base, file, kernel.include_dirs, files, code));
+  if (!kernel.framework.empty()) code.set_framework(kernel.framework);
+  if (code.framework().empty()) code.set_framework(spec.default_framework);
+  if (code.framework() != "torch") code.clear_uses_triton();
+  if (IsPython(code)) return absl::OkStatus();
+  return InvalidArgument(
+      "{} imports none of {}; name the one that it uses with --framework or 'framework'",
+      (base / file).string(), fmt::join(kFrameworks, ", "));
+}
+
 absl::Status SetSources(const fs::path& base, const KernelFlags& kernel, LocalFiles& files,
                         v1::KernelCode& code) {
   for (const std::string& name : kernel.files) {
@@ -48,7 +83,8 @@ absl::Status SetSources(const fs::path& base, const KernelFlags& kernel, LocalFi
       code.set_device(DeviceId::AnyGpu().Name());
     } else if (extension != ".c" && extension != ".cc" && extension != ".cpp") {
       return InvalidArgument(
-          "{} is not a .c, .cc, .cpp or .cu source, nor a .so library; headers need no listing",
+          "{} is not a .c, .cc, .cpp, .cu or .py source, nor a .so library; headers need no "
+          "listing",
           Quoted(name));
     }
   }
@@ -68,10 +104,28 @@ absl::StatusOr<v1::KernelCode> MakeKernelCode(const fs::path& base, const Kernel
   v1::KernelCode code;
   code.set_device(spec.device);
   code.set_entry(Printable(kernel.entry));
+  if (!kernel.framework.empty() && std::ranges::count(kFrameworks, kernel.framework) == 0) {
+    return InvalidArgument("there is no framework {}{}", Quoted(kernel.framework),
+                           DidYouMean(kernel.framework, kFrameworks,
+                                      fmt::format("there are {}", fmt::join(kFrameworks, ", "))));
+  }
+  const auto is_python = [](const std::string& name) { return PythonPathLength(name).has_value(); };
+  if (std::ranges::any_of(kernel.files, is_python)) {
+    ASSAY_RETURN_IF_ERROR(SetPython(base, spec, files, code));
+    return code;
+  }
+  if (!kernel.framework.empty()) return InvalidArgument("only a .py file has a framework");
   const bool prebuilt = spec.prebuilt || std::ranges::any_of(kernel.files, IsNamedLikeLibrary);
   ASSAY_RETURN_IF_ERROR(prebuilt ? SetPrebuilt(base, kernel, files, code)
                                  : SetSources(base, kernel, files, code));
   return code;
+}
+
+KernelSpec JudgeSpec(const v1::KernelTest& test) {
+  const bool has_python = !test.kernels().empty() && IsPython(test.kernels(0));
+  return {.flags = {},
+          .device = DeviceId::Cpu().Name(),
+          .default_framework = has_python ? test.kernels(0).framework() : "numpy"};
 }
 
 }  // namespace assay::client

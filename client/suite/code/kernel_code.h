@@ -16,11 +16,16 @@ struct KernelSpec {
   KernelFlags flags;
   std::string device = {};  // "cpu", "cuda", or empty to tell it from the files.
   bool prebuilt = false;    // A file named like "x.so" is prebuilt even without this.
+  // For a Python file that imports none.
+  std::string default_framework = {};
 };
 
 // The paths in `spec` start from `base`.
 absl::StatusOr<v1::KernelCode> MakeKernelCode(const std::filesystem::path& base,
                                               const KernelSpec& spec, LocalFiles& files);
+
+// How to read a test's `reference`, `make_inputs` or `verify`, once its kernels are read.
+KernelSpec JudgeSpec(const v1::KernelTest& test);
 
 }  // namespace assay::client
 

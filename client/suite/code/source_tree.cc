@@ -63,9 +63,7 @@ class HeaderSearch {
   const std::map<fs::path, fs::path>& found() const { return found_; }
 
  private:
-  void Cover(const fs::path& folder) {
-    while (!IsWithin(folder, root_) && root_.has_relative_path()) root_ = root_.parent_path();
-  }
+  void Cover(const fs::path& folder) { root_ = Covering(root_, folder); }
 
   void Enqueue(const TreePlace& file) {
     Cover(file.in_tree.parent_path());
@@ -137,9 +135,7 @@ absl::Status AddSourceTree(const fs::path& base, const KernelFlags& kernel, Loca
   for (const TreePlace& folder : include_dirs) {
     code.add_include_dirs(Printable(folder.in_tree.lexically_relative(root).string()));
   }
-  const bool absolute = (base / kernel.files.front()).is_absolute();
-  const fs::path called = absolute ? root : root.lexically_relative(AbsoluteNormal("."));
-  if (called != ".") code.set_root(Printable(called.string()));
+  code.set_root(Printable(RootAsCalled(root, base / kernel.files.front())));
   return absl::OkStatus();
 }
 

@@ -63,4 +63,14 @@ fs::path RealPath(const fs::path& path) {
   return error ? AbsoluteNormal(path) : real;
 }
 
+fs::path Covering(fs::path root, const fs::path& folder) {
+  while (!IsWithin(folder, root) && root.has_relative_path()) root = root.parent_path();
+  return root;
+}
+
+std::string RootAsCalled(const fs::path& root, const fs::path& given) {
+  const fs::path called = given.is_absolute() ? root : root.lexically_relative(AbsoluteNormal("."));
+  return called == "." ? "" : called.string();
+}
+
 }  // namespace assay::client

@@ -24,6 +24,11 @@ bool IsFolder(const std::filesystem::path& path);
 // Absolute, and with links resolved if the path exists.
 std::filesystem::path RealPath(const std::filesystem::path& path);
 
+// The deepest folder that holds both of these absolute, normal ones.
+std::filesystem::path Covering(std::filesystem::path root, const std::filesystem::path& folder);
+// What the user who wrote `given` would call an absolute `root`; empty for the working folder.
+std::string RootAsCalled(const std::filesystem::path& root, const std::filesystem::path& given);
+
 }  // namespace assay::client
 
 #endif  // ASSAY_CLIENT_SUITE_FILES_PATHS_H_

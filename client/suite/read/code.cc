@@ -8,6 +8,7 @@
 #include "client/suite/code/program.h"
 #include "client/suite/spellings.h"
 #include "client/suite/yaml/fields.h"
+#include "client/suite/yaml/numbers.h"
 #include "proto/device_id.h"
 
 namespace assay::client {
@@ -48,6 +49,7 @@ absl::Status ReadKernelSpec(const Node& node, KernelSpec& spec) {
       node,
       {{"source", [&](const Node& value) { return ReadTexts(value, flags.files); }},
        {"entry", [&](const Node& value) { return ReadText(value, flags.entry); }},
+       {"framework", [&](const Node& value) { return ReadText(value, flags.framework); }},
        {"defines", [&](const Node& value) { return ReadAssignments(value, flags.defines); }},
        {"include_dirs", [&](const Node& value) { return ReadTexts(value, flags.include_dirs); }},
        {"libraries", [&](const Node& value) { return ReadTexts(value, flags.libraries); }},
@@ -56,19 +58,19 @@ absl::Status ReadKernelSpec(const Node& node, KernelSpec& spec) {
        {"device", [&](const Node& value) { return ReadKernelDevice(value, spec.device); }}});
 }
 
-absl::Status ReadKernelCode(const Node& node, const std::string& device, SuiteContext& context,
+absl::Status ReadKernelCode(const Node& node, KernelSpec spec, SuiteContext& context,
                             v1::KernelCode& code) {
-  KernelSpec spec = {.flags = {}, .device = device};
   ASSAY_RETURN_IF_ERROR(ReadKernelSpec(node, spec));
-  const auto& [files, defines, include_dirs, libraries, flags, entry] = spec.flags;
+  const auto& [files, defines, include_dirs, libraries, flags, entry, framework] = spec.flags;
   // Finding the headers is slow, and only a define that names one has a part in it.
   std::vector<std::string> naming_headers;
   std::ranges::copy_if(defines, std::back_inserter(naming_headers), [](const std::string& define) {
     return define.find_first_of("\"<") != std::string::npos;
   });
-  const std::string description = fmt::format(
-      "{} {}", defines.empty(),
-      std::tie(spec.device, spec.prebuilt, files, naming_headers, include_dirs, libraries, flags));
+  const std::string description =
+      fmt::format("{} {} {}", defines.empty(), entry.empty(),
+                  std::tie(spec.device, spec.prebuilt, spec.default_framework, framework, files,
+                           naming_headers, include_dirs, libraries, flags));
   if (!context.kernels.contains(description)) {
     absl::StatusOr<v1::KernelCode> made = MakeKernelCode(context.folder, spec, context.files);
     if (!made.ok()) return node.Blame(made.status());
@@ -77,7 +79,7 @@ absl::Status ReadKernelCode(const Node& node, const std::string& device, SuiteCo
   code = context.kernels[description];
   code.clear_defines();
   for (const std::string& define : defines) code.add_defines(Printable(define));
-  code.set_entry(Printable(entry));
+  if (!entry.empty()) code.set_entry(Printable(entry));
   return absl::OkStatus();
 }
 
@@ -88,7 +90,7 @@ absl::Status ReadKernels(const Node& node, SuiteContext& context, v1::KernelTest
     return ParseDevice(entry.key->text).ok();
   };
   if (std::ranges::none_of(node.entries, names_device)) {
-    return ReadKernelCode(node, "", context, *test.add_kernels());
+    return ReadKernelCode(node, {.flags = {}}, context, *test.add_kernels());
   }
   for (const auto& [key, value] : node.entries) {
     if (!names_device({key, value})) {
@@ -100,13 +102,28 @@ absl::Status ReadKernels(const Node& node, SuiteContext& context, v1::KernelTest
     for (const v1::KernelCode& earlier : test.kernels()) {
       if (earlier.device() == device) return key->Error("there is a {} kernel already", device);
     }
-    ASSAY_RETURN_IF_ERROR(ReadKernelCode(*value, device, context, *test.add_kernels()));
+    ASSAY_RETURN_IF_ERROR(
+        ReadKernelCode(*value, {.flags = {}, .device = device}, context, *test.add_kernels()));
   }
   return absl::OkStatus();
 }
 
 absl::Status ReadReference(const Node& node, SuiteContext& context, v1::KernelTest& test) {
-  return ReadKernelCode(node, DeviceId::Cpu().Name(), context, *test.mutable_reference());
+  return ReadKernelCode(node, JudgeSpec(test), context, *test.mutable_reference());
+}
+
+absl::Status ReadMakeInputs(const Node& node, SuiteContext& context, v1::KernelTest& test) {
+  Node code = node;
+  if (const Node* seed = node.Find("seed")) {
+    ASSAY_RETURN_IF_ERROR(
+        Set(ReadInteger(*seed, 0, UINT64_MAX), test, &v1::KernelTest::set_make_inputs_seed));
+    std::erase_if(code.entries, [&](const Node::Entry& entry) { return entry.value == seed; });
+  }
+  return ReadKernelCode(code, JudgeSpec(test), context, *test.mutable_make_inputs());
+}
+
+absl::Status ReadVerify(const Node& node, SuiteContext& context, v1::KernelTest& test) {
+  return ReadKernelCode(node, JudgeSpec(test), context, *test.mutable_verify());
 }
 
 absl::Status ReadProgram(const Node& node, SuiteContext& context, v1::GoogleTestProgram& program) {

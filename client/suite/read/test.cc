@@ -112,7 +112,7 @@ constexpr auto kCommonKeys = std::to_array<TestKey<v1::Test>>({
                  auto& test) { return ReadProgram(value, context, *test.mutable_gtest()); }},
 });
 
-// Read in this order: shapes need the dims.
+// Read in this order: shapes need the dims, and the last three the kernel's framework.
 constexpr auto kKernelKeys = std::to_array<TestKey<v1::KernelTest>>({
     {"op", [](auto& value, auto&, auto& test) { return ReadText(value, *test.mutable_op()); }},
     {"dtypes", [](auto& value, auto&,
@@ -140,6 +140,8 @@ constexpr auto kKernelKeys = std::to_array<TestKey<v1::KernelTest>>({
      }},
     {"kernel", ReadKernels},
     {"reference", ReadReference},
+    {"make_inputs", ReadMakeInputs},
+    {"verify", ReadVerify},
 });
 
 template <typename Keys, typename Message>

@@ -51,6 +51,7 @@ class HostExecutor final : public Executor {
   }
 
   void ExpireKernels(std::chrono::seconds max_age, int64_t max_bytes) override {
+    host_->fork_servers().EndIdle();
     host_->compiler().cache().Expire(max_age, max_bytes);
   }
 

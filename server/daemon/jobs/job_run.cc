@@ -143,6 +143,7 @@ void JobRun::Prepare() {
     job.set_case_count(workload_->case_count());
     job.set_kernels_compiled(preparation.kernels_compiled);
     job.set_kernels_cached(preparation.kernels_cached);
+    job.mutable_environment()->MergeFrom(preparation.environment);
     job.clear_notes();
     AddCapped(preparation.notes, *job.mutable_notes());
   });

@@ -22,6 +22,7 @@ constexpr char kLibraryFile[] = "kernel.so";
 // An entry is whole if this holds the digest of its library.
 constexpr char kDigestFile[] = "digest";
 constexpr char kWarningsFile[] = "warnings";
+constexpr char kFolderOfFiles[] = "files";
 
 // A blocking flock could not be stopped.
 absl::Status LockFile(const Fd& file, int kind, const std::stop_token& stop) {
@@ -48,6 +49,19 @@ absl::StatusOr<Fd> PinEntry(const fs::path& entry, const std::stop_token& stop) 
     futimens(pin->get(), nullptr);
     return pin;
   }
+}
+
+int64_t BytesOfEntry(const fs::path& entry) {
+  std::error_code error;
+  std::error_code ignored;
+  int64_t bytes = std::max(static_cast<int64_t>(fs::file_size(entry / kLibraryFile, ignored)), 0L);
+  for (fs::recursive_directory_iterator at(entry / kFolderOfFiles,
+                                           fs::directory_options::skip_permission_denied, error);
+       !error && at != end(at); at.increment(error)) {
+    if (fs::is_regular_file(at->symlink_status(ignored)))
+      bytes += std::max(static_cast<int64_t>(at->file_size(ignored)), 0L);
+  }
+  return bytes;
 }
 
 absl::Status PublishEntry(const CompilerOutput& output, const fs::path& entry) {
@@ -91,6 +105,17 @@ absl::StatusOr<CachedKernel> KernelCache::Get(
   return kernel;
 }
 
+absl::StatusOr<fs::path> KernelCache::Folder(const std::string& key, Fd& pin,
+                                             const std::stop_token& stop) const {
+  absl::StatusOr<Fd> pinned = PinEntry(folder_ / key, stop);
+  if (!pinned.ok()) return AsServiceFault(pinned.status());
+  pin = *std::move(pinned);
+  // One level down, so that whoever fills it cannot lock the entry.
+  const fs::path folder = folder_ / key / kFolderOfFiles;
+  ASSAY_RETURN_IF_ERROR(MakeFolders(folder));
+  return folder;
+}
+
 void KernelCache::Expire(std::chrono::seconds max_age, int64_t max_bytes) const {
   struct Entry {
     fs::file_time_type used;
@@ -103,8 +128,7 @@ void KernelCache::Expire(std::chrono::seconds max_age, int64_t max_bytes) const 
   std::error_code ignored;
   for (fs::directory_iterator at(folder_, error); !error && at != end(at); at.increment(error)) {
     if (!IsDigest(at->path().filename().string())) continue;
-    const auto bytes = static_cast<int64_t>(fs::file_size(at->path() / kLibraryFile, ignored));
-    entries.push_back({at->last_write_time(ignored), std::max<int64_t>(bytes, 0), at->path()});
+    entries.push_back({at->last_write_time(ignored), BytesOfEntry(at->path()), at->path()});
     total += entries.back().bytes;
   }
   std::ranges::sort(entries, {}, &Entry::used);

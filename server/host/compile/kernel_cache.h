@@ -36,6 +36,10 @@ class KernelCache {
                                    const std::function<absl::StatusOr<CompilerOutput>()>& compile,
                                    const std::stop_token& stop) const;
 
+  // A folder that others fill. It does not expire while `pin` is open.
+  absl::StatusOr<std::filesystem::path> Folder(const std::string& key, Fd& pin,
+                                               const std::stop_token& stop) const;
+
   void Expire(std::chrono::seconds max_age, int64_t max_bytes) const;
 
  private:

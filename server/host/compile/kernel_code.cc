@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "fmt/ranges.h"
 #include "proto/names.h"
 #include "server/host/compile/flags.h"
 #include "server/workload/upload_check.h"
@@ -22,12 +23,13 @@ absl::Status CheckForNvcc(const std::string& path, std::string_view field) {
 }
 
 absl::Status ValidateTree(const v1::KernelCode& code, Files& files) {
-  const bool cuda = DeviceOf(code).is_gpu();
+  const bool cuda = !IsPython(code) && DeviceOf(code).is_gpu();
   TreeCheck tree(files);
   for (int i = 0; i < code.sources_size(); ++i) {
     const v1::File& source = code.sources(i);
     const std::string field = fmt::format("sources[{}]", i);
     ASSAY_RETURN_IF_ERROR(tree.Add(source, field));
+    if (IsPython(code)) continue;
     const Language language = LanguageOf(source);
     if (language == Language::kUnknown) {
       return InvalidArgument("{}: {} is not a .c, .cc, .cpp or .cu file", field, source.path());
@@ -44,6 +46,29 @@ absl::Status ValidateTree(const v1::KernelCode& code, Files& files) {
     if (cuda) ASSAY_RETURN_IF_ERROR(CheckForNvcc(folder, "include_dirs"));
   }
   return absl::OkStatus();
+}
+
+absl::Status ValidatePython(const v1::KernelCode& code, Files& files) {
+  if (std::ranges::count(kFrameworks, code.framework()) == 0) {
+    return InvalidArgument("framework: \"{}\" is not one of {}", Printable(code.framework()),
+                           fmt::join(kFrameworks, ", "));
+  }
+  if (code.sources_size() != 1 || !code.sources(0).path().ends_with(".py") || code.has_prebuilt() ||
+      code.defines_size() + code.libraries_size() + code.flags_size() > 0) {
+    return InvalidArgument(
+        "sources: Python takes one .py file, and no defines, flags or libraries");
+  }
+  if (code.framework() == "numpy" && code.device() == DeviceId::AnyGpu().Name()) {
+    return InvalidArgument("device: NumPy has only the cpu");
+  }
+  if (code.entry().size() > NAME_MAX || Printable(code.entry()) != code.entry()) {
+    return InvalidArgument("entry: it is not a Python function's name");
+  }
+  const std::string first = code.include_dirs().empty() ? "." : code.include_dirs(0);
+  if (first != "." && !code.sources(0).path().starts_with(first + "/")) {
+    return InvalidArgument("include_dirs: the first must hold the source");
+  }
+  return ValidateTree(code, files);
 }
 
 }  // namespace
@@ -79,17 +104,17 @@ absl::StatusOr<v1::KernelCode> WithSharedHeaders(v1::KernelCode code, const v1::
 }
 
 absl::Status ValidateKernelCode(const v1::KernelCode& code, Files& files) {
-  if (!IsKindOfDevice(code.device())) {
+  if (!IsKindOfDevice(code.device()) && !(IsPython(code) && code.device().empty())) {
     return InvalidArgument("device: \"{}\" is not \"cpu\" or \"cuda\"", Printable(code.device()));
   }
-  if (!IsIdentifier(EntryOf(code))) {
+  if (!IsPython(code) && !IsIdentifier(EntryOf(code))) {
     return InvalidArgument("entry: \"{}\" is not a C function's name", Printable(code.entry()));
   }
   if (code.root().size() > PATH_MAX) return InvalidArgument("root: it is over {} bytes", PATH_MAX);
   const int file_count = code.sources_size() + code.headers_size();
   const int option_count =
       code.include_dirs_size() + code.defines_size() + code.libraries_size() + code.flags_size();
-  if (code.has_prebuilt()) {
+  if (code.has_prebuilt() && !IsPython(code)) {
     if (file_count + option_count == 0) return TreeCheck(files).Add(code.prebuilt(), "prebuilt");
     return InvalidArgument("prebuilt: a library takes no sources, defines, flags or libraries");
   }
@@ -101,6 +126,7 @@ absl::Status ValidateKernelCode(const v1::KernelCode& code, Files& files) {
     return ResourceExhausted("flags: a kernel may have {} flags, defines, folders and libraries",
                              kMostOptions);
   }
+  if (IsPython(code)) return ValidatePython(code, files);
   for (const std::string& library : code.libraries()) {
     if (IsIdentifier(library.substr(0, 1)) && library.size() < 100 && HasOnly(library, "_-+.")) {
       continue;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_replace.h"
 #include "server/host/pool/gpus.h"
 
 namespace assay::host {
@@ -12,6 +13,14 @@ namespace {
 constexpr int64_t kSmallArenaBytes = 64 << 20;
 // Over all idle arenas. The newest is kept whatever its size.
 constexpr int64_t kMostIdleBytes = int64_t{2} << 30;
+
+void UseAlias(const std::pair<std::string, std::string>& alias, Observation& observation) {
+  wire::Reply& reply = observation.reply;
+  for (std::string* text : {&observation.output, reply.mutable_message(),
+                            reply.mutable_load_error(), reply.mutable_capture_error()}) {
+    absl::StrReplaceAll({{alias.first, alias.second}}, text);
+  }
+}
 
 // One of a few words, for a metric's label.
 std::string_view ReplacementCause(const absl::StatusOr<Observation>& observation) {
@@ -54,6 +63,7 @@ class Pool::Leased : public Runner {
                                   const std::stop_token& stop) override {
     if (claim_ == nullptr) return FailedPrecondition("this runner has failed already");
     absl::StatusOr<Observation> observation = LoadAndRun(request, timeout, stop);
+    if (observation.ok() && !setup_.alias.first.empty()) UseAlias(setup_.alias, *observation);
     if (warm_->process->ended() && !may_end_) {
       pool_.events_.RunnerReplaced(device(), ReplacementCause(observation));
     }
@@ -118,10 +128,12 @@ class Pool::Leased : public Runner {
     wire::Request load = request;
     load.clear_launches();
     load.clear_timing();
-    timeout = std::max(timeout, Seconds(warm_->gpu != nullptr ? 120 : 10));
+    timeout = std::max({timeout, setup_.load_time, Seconds(warm_->gpu != nullptr ? 120 : 0)});
     ASSAY_ASSIGN_OR_RETURN(Observation observation,
                            warm_->process->Exchange(load, timeout, setup_.sanitizer, stop));
-    if (!observation.cause.empty()) observation.cause += ", while its library was being loaded";
+    if (!observation.cause.empty())
+      observation.cause += request.has_python() ? ", while its file was being imported"
+                                                : ", while its library was being loaded";
     return observation;
   }
 
@@ -165,7 +177,7 @@ absl::StatusOr<std::unique_ptr<Runner>> Pool::Lease(const RunnerSetup& setup, De
     warm = std::make_unique<Warm>(Warm{setup.key, claim->device(), claim->gpu()});
     ASSAY_ASSIGN_OR_RETURN(warm->arena, Arena::Create());
     if (absl::Status status = StartProcess(setup, *warm, stop); !status.ok()) {
-      if (!absl::IsCancelled(status)) claim->Suspect();
+      if (!absl::IsCancelled(status) && !absl::IsInvalidArgument(status)) claim->Suspect();
       return status;
     }
   }
@@ -177,6 +189,10 @@ absl::StatusOr<std::unique_ptr<Devices::Claim>> Pool::ClaimForProgram(
   ASSAY_ASSIGN_OR_RETURN(auto claim, devices_.Take(device, stop, preferred_gpu));
   MakeWayOn(claim->gpu());
   return claim;
+}
+
+void Pool::Forget(const std::string& key) {
+  Evict([&](const Warm& idle) { return idle.key == key; });
 }
 
 void Pool::MakeWayOn(const GpuAccess* gpu) {
@@ -193,10 +209,15 @@ absl::Status Pool::StartProcess(const RunnerSetup& setup, Warm& warm,
   spawn.command.argv.insert(
       spawn.command.argv.end(),
       {options_.runner, "--device", warm.device.kind().Name(), "--library", setup.path});
-  auto process = RunnerProcess::Start(spawner_, spawn, warm.arena->fd(), stop);
-  if (absl::IsUnavailable(process.status())) {  // It may have been killed.
-    process = RunnerProcess::Start(spawner_, spawn, warm.arena->fd(), stop);
-  }
+  const auto start = [&] {
+    if (!setup.start) return RunnerProcess::Start(spawner_, spawn, warm.arena->fd(), stop);
+    const auto fork = [&](std::vector<int> fds) {
+      return setup.start(warm.gpu, std::move(fds), stop);
+    };
+    return RunnerProcess::Start(fork, spawner_.limits(), warm.arena->fd(), stop);
+  };
+  auto process = start();
+  if (absl::IsUnavailable(process.status())) process = start();  // It may have been killed.
   ASSAY_ASSIGN_OR_RETURN(warm.process, std::move(process));
   warm.loaded = false;
   return absl::OkStatus();

@@ -48,6 +48,8 @@ class Pool {
   // As `Devices::Take`, for a process that is not a runner.
   absl::StatusOr<std::unique_ptr<Devices::Claim>> ClaimForProgram(
       DeviceId device, const std::stop_token& stop, std::optional<int> preferred_gpu = {});
+  // Ends the idle runners with this key.
+  void Forget(const std::string& key);
 
  private:
   class Leased;

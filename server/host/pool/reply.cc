@@ -34,6 +34,7 @@ void ShortenTexts(wire::Reply& reply) {
         Field{&Reply::device_error, &Reply::mutable_device_error},
         Field{&Reply::workspace_overrun, &Reply::mutable_workspace_overrun},
         Field{&Reply::left_behind, &Reply::mutable_left_behind},
+        Field{&Reply::allocation_overrun, &Reply::mutable_allocation_overrun},
         Field{&Reply::runner_error, &Reply::mutable_runner_error}}) {
     if ((reply.*get)().size() > kMaxTextBytes) (reply.*change)()->resize(kMaxTextBytes);
   }
@@ -50,7 +51,10 @@ absl::StatusOr<bool> ReplyReader::Take(std::string_view bytes, Observation& obse
   };
   wire::Reply& reply = observation.reply;
   frames_.Append(bytes);
-  const absl::StatusOr<bool> whole = frames_.Next(reply);
+  absl::StatusOr<bool> whole = frames_.Next(reply);
+  for (; whole.value_or(false) && reply.has_compiling(); whole = frames_.Next(reply)) {
+    compiling_ = reply.compiling();
+  }
   if (!whole.ok()) return broken(Message(whole.status()));
   if (!*whole) return false;
 

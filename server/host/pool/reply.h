@@ -22,8 +22,12 @@ class ReplyReader {
   // that is `kReplied`, its reply holds a crash at most. An error is the service's fault.
   absl::StatusOr<bool> Take(std::string_view bytes, Observation& observation);
 
+  // What the runner said last about that.
+  bool compiling() const { return compiling_; }
+
  private:
   uint64_t request_id_;
+  bool compiling_ = false;
   wire::FrameReader frames_{kMaxReplyBytes};
 };
 

@@ -7,6 +7,7 @@
 
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/text.h"
 #include "server/host/pool/reply.h"
 
@@ -32,16 +33,25 @@ absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const Spawne
                                                                     SpawnRequest spawn,
                                                                     int arena_fd,
                                                                     const std::stop_token& stop) {
+  const auto start = [&](std::vector<int> fds) {
+    spawn.command.fds = std::move(fds);
+    return spawner.Start(std::move(spawn));
+  };
+  return Start(start, spawner.limits(), arena_fd, stop);
+}
+
+absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(
+    absl::FunctionRef<absl::StatusOr<std::unique_ptr<Process>>(std::vector<int> fds)> start,
+    const ProcessLimits& limits, int arena_fd, const std::stop_token& stop) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return SystemError("cannot make a socket");
   }
   Fd theirs(ends[1]);
-  std::unique_ptr<RunnerProcess> runner(new RunnerProcess(spawner.limits().max_output_bytes));
+  std::unique_ptr<RunnerProcess> runner(new RunnerProcess(limits));
   runner->socket_ = Fd(ends[0]);
   static_assert(wire::kSocketFd == 3 && wire::kArenaFd == 4);
-  spawn.command.fds = {theirs.get(), arena_fd};
-  ASSAY_ASSIGN_OR_RETURN(runner->process_, spawner.Start(std::move(spawn)));
+  ASSAY_ASSIGN_OR_RETURN(runner->process_, start({theirs.get(), arena_fd}));
   theirs.Close();
   ASSAY_RETURN_IF_ERROR(runner->Greet(stop));
   runner->own_processes_ = runner->process_->CountProcesses();
@@ -99,8 +109,14 @@ absl::Status RunnerProcess::Converse(const wire::Request& request, Seconds timeo
   const std::string frame = wire::Frame(request);
   std::string_view unsent = frame;
   ReplyReader reader(request.id());
-  const auto deadline = DeadlineIn(timeout);
+  // Only one of the two runs down at a time.
+  Seconds run_left = timeout;
+  Seconds compile_left = compile_time_;
   while (true) {
+    const bool compiling = request.has_python() && reader.compiling();
+    Seconds& left = compiling ? compile_left : run_left;
+    const auto deadline = DeadlineIn(left);
+    const absl::Cleanup spend = [&] { left = deadline - Clock::now(); };
     if (!unsent.empty()) {
       const ssize_t sent =
           send(socket_.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -119,8 +135,12 @@ absl::Status RunnerProcess::Converse(const wire::Request& request, Seconds timeo
     ASSAY_ASSIGN_OR_RETURN(const bool settled, reader.Take(*bytes, observation));
     if (settled) return absl::OkStatus();
     if (Clock::now() >= deadline) {
-      return Blame(observation, Observation::kTimedOut,
-                   fmt::format("the kernel did not finish within {:g} s", timeout.count()));
+      return Blame(
+          observation, Observation::kTimedOut,
+          compiling
+              ? fmt::format("compiling the kernel took more than {:g} s (max_compile_seconds)",
+                            compile_time_.count())
+              : fmt::format("the kernel did not finish within {:g} s", timeout.count()));
     }
   }
   if (const std::optional<Exit> exit = AwaitExit(stop)) return ObserveExit(*exit, observation);
@@ -148,6 +168,9 @@ absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Request& request, Seco
   }
   has_launched_ = has_launched_ || launched;
   observation.left_behind = reply.left_behind();
+  // A compiler may keep helpers.
+  if (replied && request.has_python() && reply.set_itself_up())
+    own_processes_ = process_->CountProcesses();
   // A process that the kernel left behind goes with the runner, so that none outlives its case.
   if (replied && !awaits_exit && process_->CountProcesses() > own_processes_)
     observation.left_behind = "left a process running";

@@ -6,6 +6,7 @@
 #include <memory>
 #include <stop_token>
 
+#include "absl/functional/function_ref.h"
 #include "server/host/pool/runner_setup.h"
 #include "server/host/pool/sanitizer_report.h"
 #include "server/host/spawn/capped_output.h"
@@ -22,6 +23,10 @@ class RunnerProcess {
   static absl::StatusOr<std::unique_ptr<RunnerProcess>> Start(const Spawner& spawner,
                                                               SpawnRequest spawn, int arena_fd,
                                                               const std::stop_token& stop);
+  // The same for one that `start` makes from those two descriptors.
+  static absl::StatusOr<std::unique_ptr<RunnerProcess>> Start(
+      absl::FunctionRef<absl::StatusOr<std::unique_ptr<Process>>(std::vector<int> fds)> start,
+      const ProcessLimits& limits, int arena_fd, const std::stop_token& stop);
 
   const wire::Hello& hello() const { return hello_; }
 
@@ -37,8 +42,10 @@ class RunnerProcess {
   void End();
 
  private:
-  explicit RunnerProcess(size_t max_output_bytes)
-      : output_(max_output_bytes), sink_([this](std::string_view bytes) {
+  explicit RunnerProcess(const ProcessLimits& limits)
+      : compile_time_(limits.max_compile_seconds),
+        output_(limits.max_output_bytes),
+        sink_([this](std::string_view bytes) {
           output_(bytes);
           if (sanitized_) reports_(bytes);
         }) {}
@@ -53,6 +60,7 @@ class RunnerProcess {
 
   uint64_t NextRequestId();
 
+  const Seconds compile_time_;
   Fd socket_;
   std::unique_ptr<Process> process_;
   CappedOutput output_;

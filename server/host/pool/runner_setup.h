@@ -5,16 +5,24 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/host/spawn/child.h"
+#include "server/host/spawn/spawner.h"
 
 namespace assay::host {
 
 // When a sanitizer's report on a request is sure to be in the runner's output.
 enum class Sanitizer : uint8_t { kNone, kReportsBeforeReply, kReportsByExit };
+
+// Starts a runner on a GPU, or on the CPU for null, with its socket and its arena.
+using RunnerStarter = std::function<absl::StatusOr<std::unique_ptr<Process>>(
+    const GpuAccess* gpu, std::vector<int> fds, const std::stop_token& stop)>;
 
 struct RunnerSetup {
   // Runners are shared only where this is equal. It covers the owner and every other member.
@@ -25,6 +33,12 @@ struct RunnerSetup {
   // A command that the runner runs under, such as compute-sanitizer.
   std::vector<std::string> wrapper = {};
   Variables env = {};
+  // If this is set, it starts the runners, and the members above but `key` are unused.
+  RunnerStarter start = nullptr;
+  // In what its runners say, the first stands for the second: the user's own name for a folder.
+  std::pair<std::string, std::string> alias = {};
+  // The least time that loading gets.
+  Seconds load_time{10};
   // Its runners are not meant to last, so the metrics do not count them as replaced.
   bool ends_on_purpose = false;
   // As in `wire::Request`.

@@ -18,8 +18,14 @@
 #include <mutex>
 #include <thread>
 
+#include "absl/strings/numbers.h"
+#include "server/host/spawn/packets.h"
+
 namespace assay::host {
 namespace {
+
+// It answers in milliseconds, unless a kernel has stopped it.
+constexpr Seconds kForkServerPatience(10);
 
 // A parent-death signal fires when the spawning *thread* ends, so every child is spawned by one
 // thread that never ends.
@@ -191,7 +197,41 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Spawn(const Command& command) {
   return child;
 }
 
+absl::StatusOr<std::unique_ptr<Child>> Child::Fork(int server, std::string_view settings,
+                                                   std::vector<int> fds) {
+  ASSAY_ASSIGN_OR_RETURN(Pipe output, MakePipe());
+  ASSAY_ASSIGN_OR_RETURN(PacketPair tether, MakePacketPair());
+  fds.insert(fds.end(), {output.write.get(), tether.theirs.get()});
+  ASSAY_RETURN_IF_ERROR(SendPacket(server, settings, fds));
+  tether.theirs.Close();
+  const std::optional<Packet> hello = ReceivePacket(tether.ours.get(), kForkServerPatience);
+  if (!hello || hello->text != "forked") return Unavailable("the fork server does not answer");
+
+  std::unique_ptr<Child> child(new Child);
+  child->is_forked_ = true;
+  child->pid_ = hello->sender;
+  child->lifeline_ = std::move(tether.ours);
+  child->pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, child->pid_, 0)));
+  if (!child->pidfd_)
+    return Unavailable("{}", Message(SystemError("cannot watch a forked runner")));
+  fcntl(output.read.get(), F_SETFL, O_NONBLOCK);
+  child->output_ = std::move(output.read);
+  return child;
+}
+
+Exit Child::EndForked() {
+  // The group's number is safe to use only while its leader has not been reaped.
+  if (syscall(SYS_pidfd_send_signal, pidfd_.get(), 0, nullptr, 0) == 0) kill(-pid_, SIGKILL);
+  const std::optional<Packet> report = ReceivePacket(lifeline_.get(), kForkServerPatience);
+  lifeline_.Close();
+  int code = 0;
+  if (!report || !absl::SimpleAtoi(report->text, &code) || code <= -NSIG)
+    return {.signal = SIGKILL};
+  return code < 0 ? Exit{.signal = -code} : Exit{code};
+}
+
 Exit Child::End() {
+  if (!exit_ && is_forked_) exit_ = EndForked();
   if (exit_) return *exit_;
   exit_ = Exit{.signal = SIGKILL};
   kill(-pid_, SIGKILL);

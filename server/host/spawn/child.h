@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/fd.h"
@@ -51,6 +52,10 @@ struct Exit {
 class Child {
  public:
   static absl::StatusOr<std::unique_ptr<Child>> Spawn(const Command& command);
+  // Has the fork server on the socket `server` make it, with `settings`, and with `fds` as its
+  // descriptors from 3 on. runner/python/assay_runner/fork_server.py describes the exchange.
+  static absl::StatusOr<std::unique_ptr<Child>> Fork(int server, std::string_view settings,
+                                                     std::vector<int> fds);
   ~Child() { End(); }
 
   pid_t pid() const { return pid_; }
@@ -64,11 +69,14 @@ class Child {
 
  private:
   Child() = default;
+  Exit EndForked();
 
   pid_t pid_ = 0;
   Fd pidfd_;
   Fd output_;
   Fd lifeline_;
+  // Its lifeline is then a socket, on which the server tells how it ended.
+  bool is_forked_ = false;
   std::optional<Exit> exit_;
 };
 

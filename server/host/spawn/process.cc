@@ -19,10 +19,25 @@ constexpr int64_t kMostPrintedBytes = 256 << 20;
 
 absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command, bool sandboxed,
                                                         const ProcessLimits* limits) {
+  ASSAY_ASSIGN_OR_RETURN(std::unique_ptr<Child> child, Child::Spawn(command));
+  return Watch(std::move(child), sandboxed, limits);
+}
+
+absl::StatusOr<std::unique_ptr<Process>> Process::Adopt(std::unique_ptr<Child> child,
+                                                        const ProcessLimits& limits,
+                                                        std::shared_ptr<void> parent) {
+  ASSAY_ASSIGN_OR_RETURN(auto process, Watch(std::move(child), /*sandboxed=*/false, &limits));
+  process->parent_ = std::move(parent);
+  return process;
+}
+
+absl::StatusOr<std::unique_ptr<Process>> Process::Watch(std::unique_ptr<Child> child,
+                                                        bool sandboxed,
+                                                        const ProcessLimits* limits) {
   std::unique_ptr<Process> process(new Process);
   process->stop_event_ = Fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!process->stop_event_) return SystemError("cannot make an eventfd");
-  ASSAY_ASSIGN_OR_RETURN(process->child_, Child::Spawn(command));
+  process->child_ = std::move(child);
   process->sandboxed_ = sandboxed;
   process->next_measure_ = Clock::now() + kMeasureEvery;
   if (limits != nullptr) {

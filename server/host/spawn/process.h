@@ -29,6 +29,10 @@ class Process {
   // `limits` is null for assay's own code. `sandboxed` says that the command is bubblewrap.
   static absl::StatusOr<std::unique_ptr<Process>> Start(const Command& command, bool sandboxed,
                                                         const ProcessLimits* limits);
+  // For a child that leads a session in which it must stay. It keeps its `parent` alive.
+  static absl::StatusOr<std::unique_ptr<Process>> Adopt(std::unique_ptr<Child> child,
+                                                        const ProcessLimits& limits,
+                                                        std::shared_ptr<void> parent);
 
   // Passes output to `sink`, up to what was printed before `socket` became ready.
   Event Wait(Clock::time_point deadline, const std::stop_token& stop, const OutputSink& sink,
@@ -51,9 +55,13 @@ class Process {
 
  private:
   Process() = default;
+  static absl::StatusOr<std::unique_ptr<Process>> Watch(std::unique_ptr<Child> child,
+                                                        bool sandboxed,
+                                                        const ProcessLimits* limits);
 
   void ReadOutput(const OutputSink& sink);
 
+  std::shared_ptr<void> parent_;
   std::unique_ptr<Child> child_;
   bool sandboxed_ = false;
   ProcessLimits limits_;

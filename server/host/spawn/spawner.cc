@@ -29,36 +29,43 @@ bool LiesIn(const fs::path& path, const std::vector<fs::path>& folders) {
   });
 }
 
-void AddSystem(Arguments& arguments, const SpawnerOptions& options) {
-  std::vector<fs::path> shown;
+// Adds those of `paths` that are not in `shown` yet to it, and covers what is hidden in them.
+void Show(Arguments& arguments, const std::vector<fs::path>& paths,
+          const std::vector<fs::path>& hidden, std::vector<fs::path>& shown) {
   std::error_code error;
-  const auto show = [&](const fs::path& path) {
-    if (LiesIn(path, shown) || !fs::exists(path, error)) return;
+  for (const fs::path& path : paths) {
+    if (LiesIn(path, shown) || !fs::exists(path, error)) continue;
     Add(arguments, {"--ro-bind", path, path});
     shown.push_back(path);
-  };
-  show("/usr");
+    const fs::path real = fs::canonical(path, error);
+    std::vector<fs::path> covered;
+    for (const fs::path& given : hidden) {
+      const fs::path secret = fs::canonical(given, error);
+      if (error || !LiesIn(secret, {real}) || LiesIn(secret, covered)) continue;
+      const fs::path inside = (path / secret.lexically_relative(real)).lexically_normal();
+      if (fs::is_directory(secret, error)) {
+        Add(arguments, {"--size", "4096", "--tmpfs", inside});
+      } else {
+        Add(arguments, {"--ro-bind", "/dev/null", inside});
+      }
+      covered.push_back(secret);
+    }
+  }
+}
+
+void AddSystem(Arguments& arguments, const SpawnerOptions& options, std::vector<fs::path>& shown) {
+  std::vector<fs::path> paths = {"/usr", "/etc/ld.so.cache", "/etc/alternatives"};
+  std::error_code error;
   for (const char* path : {"/bin", "/sbin", "/lib", "/lib64"}) {
     if (fs::is_symlink(path, error)) {
       Add(arguments, {"--symlink", fs::read_symlink(path, error), path});
+      shown.emplace_back(path);
     } else {
-      show(path);
+      paths.emplace_back(path);
     }
   }
-  for (const char* path : {"/etc/ld.so.cache", "/etc/alternatives"}) show(path);
-  for (const fs::path& path : options.system) show(path);
-
-  std::vector<fs::path> covered;
-  for (const fs::path& given : options.hidden) {
-    const fs::path path = fs::canonical(given, error);
-    if (error || !LiesIn(path, shown) || LiesIn(path, covered)) continue;
-    if (fs::is_directory(path, error)) {
-      Add(arguments, {"--size", "4096", "--tmpfs", path});
-    } else {
-      Add(arguments, {"--ro-bind", "/dev/null", path});
-    }
-    covered.push_back(path);
-  }
+  paths.insert(paths.end(), options.system.begin(), options.system.end());
+  Show(arguments, paths, options.hidden, shown);
 }
 
 void AddGpu(Arguments& arguments, const GpuAccess& gpu) {
@@ -86,7 +93,6 @@ Arguments CommonArguments(const fs::path& bubblewrap, const SpawnerOptions& opti
   Add(arguments, {"--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"});
   AddMemoryFolder(arguments, "/tmp", options.limits);
   AddMemoryFolder(arguments, "/dev/shm", options.limits);
-  AddSystem(arguments, options);
   return arguments;
 }
 
@@ -99,6 +105,7 @@ Spawner::Spawner(SpawnerOptions options)
   absl::Status status = NotFound("bubblewrap (bwrap) is not installed");
   if (const fs::path program = FindProgram("bwrap"); !program.empty()) {
     bubblewrap_ = CommonArguments(program, options_);
+    AddSystem(bubblewrap_, options_, shown_);
     // This flag needs bubblewrap 0.8 and a writable /proc/sys, which some containers lack.
     bubblewrap_.emplace_back("--disable-userns");
     status = TrySandbox();
@@ -140,6 +147,8 @@ Command Spawner::Confine(const SpawnRequest& spawn) const {
   const Command& inner = spawn.command;
   Arguments arguments = bubblewrap_;
   if (spawn.gpu != nullptr) AddGpu(arguments, *spawn.gpu);
+  std::vector<fs::path> shown = shown_;
+  Show(arguments, spawn.installed, options_.hidden, shown);
   if (spawn.fresh_folder) AddMemoryFolder(arguments, inner.folder, options_.limits);
   if (!spawn.writable.empty()) Add(arguments, {"--bind", spawn.writable, spawn.writable});
   for (const fs::path& path : spawn.readable) Add(arguments, {"--ro-bind", path, path});

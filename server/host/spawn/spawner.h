@@ -36,6 +36,8 @@ struct SpawnRequest {
   // What the sandbox shows beside the system, at the same paths as outside.
   std::vector<std::filesystem::path> readable = {};
   std::filesystem::path writable = {};
+  // Shown as the system is: read-only, and without what is hidden in them.
+  std::vector<std::filesystem::path> installed = {};
   // In the sandbox, the command's folder is a new, empty one in memory.
   bool fresh_folder = false;
 };
@@ -73,6 +75,8 @@ class Spawner {
   Variables environment_;
   // Bubblewrap, with the arguments that every sandbox has.
   std::vector<std::string> bubblewrap_;
+  // What those show.
+  std::vector<std::filesystem::path> shown_;
   std::string refusal_;
   std::string weakness_;
 };

@@ -24,7 +24,7 @@ void CheckDeath(const Observation& seen, const StagedCall& staged, const Problem
   const int64_t offset = crash.offset();
   constexpr int64_t kFarthest = int64_t{1} << 60;
   const bool plausible = offset > -kFarthest && offset < kFarthest;
-  if (crash.place() == wire::Crash::PLACE_ARENA && plausible) {
+  if (crash.place() == wire::Crash::PLACE_ARENA && plausible && !staged.tensors().empty()) {
     const StagedCall::Tensor& nearest = *std::ranges::min_element(
         staged.tensors(), {},
         [&](const auto& tensor) { return DistanceFrom(tensor.placement, offset); });
@@ -39,8 +39,14 @@ void CheckDeath(const Observation& seen, const StagedCall& staged, const Problem
   if (crash.place() == wire::Crash::PLACE_WORKSPACE) {
     return checks.Fail(CheckId::kBounds,
                        fmt::format("the kernel read or wrote byte {} of a workspace of {} ({})",
-                                   offset, Counted(crash.workspace_bytes(), "byte"), seen.cause),
+                                   offset, Counted(crash.bytes(), "byte"), seen.cause),
                        "workspace");
+  }
+  if (crash.place() == wire::Crash::PLACE_ALLOCATION) {
+    return checks.Fail(
+        CheckId::kBounds,
+        fmt::format("the kernel read or wrote byte {} of a tensor of {} that it allocated ({})",
+                    offset, Counted(crash.bytes(), "byte"), seen.cause));
   }
   std::string message = seen.cause;
   if (crash.place() == wire::Crash::PLACE_STACK) {
@@ -53,7 +59,7 @@ void CheckDeath(const Observation& seen, const StagedCall& staged, const Problem
 }
 
 void CheckReportedType(const wire::TensorType& reported, const TensorType& type,
-                       const std::string& name, std::string_view entry, Checks& checks) {
+                       const std::string& name, std::string_view giver, Checks& checks) {
   const std::optional<DType> dtype = FromDlType({reported.code(), reported.bits()});
   const Shape shape(reported.shape().begin(),
                     reported.shape().begin() + std::min(reported.shape_size(), 2 * kMaxRank));
@@ -61,13 +67,13 @@ void CheckReportedType(const wire::TensorType& reported, const TensorType& type,
   checks.Pass(CheckId::kShape);
   if (dtype != type.dtype) {
     checks.Fail(CheckId::kDType,
-                fmt::format("{}_shape gives {} the dtype {}, not {}", entry, name,
+                fmt::format("{} gives {} the dtype {}, not {}", giver, name,
                             dtype ? Name(*dtype) : "(unknown)", Name(type.dtype)),
                 name);
   }
   if (shape != type.shape) {
     checks.Fail(CheckId::kShape,
-                fmt::format("{}_shape gives {} the shape {}, not {}", entry, name, ShapeText(shape),
+                fmt::format("{} gives {} the shape {}, not {}", giver, name, ShapeText(shape),
                             ShapeText(type.shape)),
                 name);
   }
@@ -106,6 +112,8 @@ void AddConductChecks(const Observation& seen, const StagedCall& staged,
   if (!reply.workspace_overrun().empty()) {
     checks.Fail(CheckId::kBounds, Clipped(reply.workspace_overrun()), "workspace");
   }
+  if (!reply.allocation_overrun().empty())
+    checks.Fail(CheckId::kBounds, Clipped(reply.allocation_overrun()));
   // A kernel that refuses a call must still not write out of bounds. This cannot be checked on a
   // GPU, because nothing is copied back after a refusal.
   if (reply.status() != ASSAY_OK && !invocation.arrangement.cuda) {
@@ -114,7 +122,8 @@ void AddConductChecks(const Observation& seen, const StagedCall& staged,
   const int reported = std::min<int>(reply.output_types_size(), std::ssize(invocation.outputs));
   for (int i = 0; i < reported; ++i) {
     CheckReportedType(reply.output_types(i), invocation.outputs[i].type, problem.outputs[i].name,
-                      invocation.entry, checks);
+                      staged.request().has_python() ? "the function" : invocation.entry + "_shape",
+                      checks);
   }
 }
 
@@ -145,6 +154,8 @@ void CheckKernelRefusal(const wire::Reply& reply, const ErrorKinds& expected, Ch
     what = fmt::format("the kernel returned {}{}{}", status, reply.message().empty() ? "" : ": ",
                        Clipped(reply.message()));
   }
+  if (reply.status() != ASSAY_OK && reply.raised() && !reply.message().empty())
+    what = Clipped(reply.message());
   CheckRefusal(kind, what, expected, checks);
 }
 

@@ -11,6 +11,7 @@
 #include "server/kernel_tests/judge/sanitize.h"
 #include "server/kernel_tests/judge/stray_access.h"
 #include "server/kernel_tests/judge/values.h"
+#include "server/kernel_tests/judge/verify.h"
 #include "server/kernel_tests/plan/footprint.h"
 
 namespace assay::kernel_tests {
@@ -57,8 +58,11 @@ class Judgement {
 
   Target TargetOn(DeviceId device) const {
     const TestPlan& plan = trial_.plan();
-    return {options_.code != nullptr ? options_.code : plan.CodeFor(device), device,
-            options_.timeout, plan.context.test.expected_errors()};
+    return {.code = options_.code != nullptr ? options_.code : plan.CodeFor(device),
+            .device = device,
+            .timeout = options_.timeout,
+            .expected_errors = plan.context.test.expected_errors(),
+            .is_swept = IsSwept(plan.context) && plan.context.test.shapes().empty()};
   }
 
   absl::StatusOr<std::optional<Launched>> LaunchAndTrace(const Target& target,
@@ -112,7 +116,7 @@ class Judgement {
       Dump({});
       return absl::OkStatus();
     }
-    const Tensors outputs = OutputsOf(*launched);
+    Tensors outputs = OutputsOf(*launched);
     if (oracle_->has_values())
       ASSAY_RETURN_IF_ERROR(CheckValues(trial_, *oracle_, outputs, evidence_));
     CheckRepeats(launched->staged, outputs);
@@ -120,6 +124,11 @@ class Judgement {
     const std::vector<Poisoned> poisoned = FindAllPoison(outputs, false);
     const bool deterministic = trial_.plan().context.test.deterministic();
     const auto fixed_bits = deterministic ? std::optional(HashOfJudged(outputs)) : std::nullopt;
+    if (trial_.plan().context.test.has_verify() && !problem_.forward && checks_.ok()) {
+      std::ranges::transform(outputs, outputs.begin(), CopyOf);
+      launched.reset();
+      ASSAY_RETURN_IF_ERROR(Verify(trial_, outputs, evidence_));
+    }
     Dump(outputs);
     launched.reset();
     ASSAY_RETURN_IF_ERROR(ConfirmUnwritten(device, poisoned));
@@ -132,7 +141,7 @@ class Judgement {
   // change.
   absl::Status HuntRaces(DeviceId device, std::optional<uint64_t> fixed_bits) {
     const int launches = RaceHuntOf(problem_).launches;
-    if (launches == 0) return absl::OkStatus();
+    if (launches == 0 || !oracle_->has_values()) return absl::OkStatus();
     Target target = TargetOn(device);
     target.timeout *= launches;
     Invocation invocation = trial_.MakeInvocation(target.code, device, setting_);
@@ -272,7 +281,9 @@ absl::StatusOr<Evidence> Attempt(Trial& trial, const Setting& setting,
     Activity::Step("making the inputs");
     ASSAY_RETURN_IF_ERROR(trial.MakeInputs());
     making_inputs = watch.Elapsed();
-    return Judgement(trial, setting, options, evidence).Run();
+    if (!trial.fault()) return Judgement(trial, setting, options, evidence).Run();
+    evidence = *trial.fault();
+    return absl::OkStatus();
   };
   ASSAY_RETURN_IF_ERROR(RunStoppably(trial.judge().stop, judge));
 

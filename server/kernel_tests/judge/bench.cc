@@ -88,7 +88,7 @@ absl::Status Bench(Trial& trial, const Setting& setting, Evidence& passed) {
   }
   std::vector<Contender> contenders = {{nullptr}};
   const v1::BenchOptions& options = trial.judge().options.bench();
-  if (options.has_against() && DeviceOf(options.against()).Covers(setting.device->parts[0])) {
+  if (options.has_against() && RunsOn(options.against(), setting.device->parts[0])) {
     contenders.push_back({&options.against()});
   }
   trial.judge().set_measuring(true);

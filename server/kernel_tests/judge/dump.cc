@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "proto/names.h"
+#include "server/kernel_tests/plan/from_proto.h"
 
 namespace assay::kernel_tests {
 namespace {
@@ -34,6 +35,19 @@ void SetTensorInfo(const std::string& name, const TensorType& type, v1::TensorIn
   info.set_name(name);
   info.set_dtype(ToProto(type.dtype));
   info.mutable_shape()->Add(type.shape.begin(), type.shape.end());
+}
+
+void DescribeCall(const Problem& problem, v1::CaseResult& result) {
+  result.clear_inputs();
+  result.clear_outputs();
+  result.clear_attrs();
+  for (const TensorSpec& input : problem.inputs)
+    SetTensorInfo(input.name, input.type, *result.add_inputs());
+  for (size_t i = 0; i < problem.outputs.size(); ++i) {
+    SetTensorInfo(problem.outputs[i].name, problem.call.outputs[i], *result.add_outputs());
+  }
+  for (const auto& [name, value] : problem.call.attrs)
+    result.add_attrs(name + "=" + AttrText(problem.op, name, value));
 }
 
 void DumpTensors(const Trial& trial, std::span<const ops::Input> outputs, Oracle* oracle,

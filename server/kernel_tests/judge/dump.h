@@ -9,6 +9,8 @@
 namespace assay::kernel_tests {
 
 void SetTensorInfo(const std::string& name, const TensorType& type, v1::TensorInfo& info);
+// Sets the inputs, outputs and attributes.
+void DescribeCall(const Problem& problem, v1::CaseResult& result);
 
 // `outputs` may be empty and `oracle` null. A tensor that cannot be stored gives a warning: a full
 // disk must not change a verdict.

@@ -4,7 +4,9 @@
 
 #include "base/activity.h"
 #include "base/text.h"
+#include "proto/names.h"
 #include "server/kernel_tests/checks/memory.h"
+#include "server/kernel_tests/judge/python_call.h"
 
 namespace assay::kernel_tests {
 namespace {
@@ -35,6 +37,12 @@ void AddDetails(const Observation& seen, Seconds leasing, Seconds staging, Evide
 
 }  // namespace
 
+void Evidence::BlameJudge(std::string_view who) {
+  reference_failed = true;
+  checks.Attribute(fmt::format("in {}", who));
+  if (unsupported) unsupported = fmt::format("in {}: {}", who, *unsupported);
+}
+
 void Evidence::Warn(std::string warning) {
   if (std::ranges::count(details.warnings(), warning) == 0)
     details.add_warnings(std::move(warning));
@@ -52,6 +60,8 @@ absl::StatusOr<std::optional<Launched>> Launch(const JudgeContext& judge, const 
   if (judge.is_shrinking) runner->ExpectFailure();
   ASSAY_ASSIGN_OR_RETURN(StagedCall staged, StagedCall::Make(runner->arena(), invocation));
   staged.request().set_max_workspace_bytes(judge.limits.max_workspace_bytes);
+  if (target.code != nullptr && IsPython(*target.code))
+    DescribeForPython(target, problem, invocation, staged.request());
   if (target.timing != nullptr) *staged.request().mutable_timing() = *target.timing;
   const Seconds staging = watch.Elapsed() - leasing;
   Activity::Step("running the kernel");
@@ -84,7 +94,7 @@ absl::StatusOr<std::optional<Launched>> Launch(const JudgeContext& judge, const 
   CheckInputs(staged, invocation.inputs, problem, checks);
   // A kernel that writes outside its tensors may have damaged its process too.
   if (checks.Failed(CheckId::kBounds)) runner->Retire();
-  return Launched{std::move(runner), std::move(staged)};
+  return Launched{std::move(runner), std::move(staged), seen.reply.output_types()};
 }
 
 }  // namespace assay::kernel_tests

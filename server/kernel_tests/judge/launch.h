@@ -33,7 +33,7 @@ struct Evidence {
   Checks checks;
   // Set if the kernel does not cover the input.
   std::optional<std::string> unsupported;
-  // The failed checks are about the test's reference, and the kernel never ran.
+  // The failed checks are about the test's reference, `make_inputs` or `verify`.
   bool reference_failed = false;
   // The failed checks are about loading the library, so every other case would fail too.
   bool load_failed = false;
@@ -47,6 +47,8 @@ struct Evidence {
   // If the kernel used an illegal address on a GPU: the tensors as they lay then.
   std::optional<std::vector<StagedCall::Tensor>> at_illegal_address;
 
+  // Makes the failures those of one of the test's judges, such as "the reference".
+  void BlameJudge(std::string_view who);
   bool passed() const { return checks.ok() && !unsupported; }
   // Adds a warning, unless the case has it already.
   void Warn(std::string warning);
@@ -62,12 +64,17 @@ struct Target {
   // The tool of compute-sanitizer to run under.
   std::optional<Detector> tool = {};
   bool fresh_runner = false;
+  // For Python.
+  wire::PythonCall::Role role = wire::PythonCall::ROLE_KERNEL;
+  bool is_swept = false;
 };
 
 // A kernel's outputs, which last as long as this holds the runner.
 struct Launched {
   std::unique_ptr<Runner> runner;
   StagedCall staged;
+  // The types of a Python function's results.
+  google::protobuf::RepeatedPtrField<wire::TensorType> returned = {};
 };
 
 // Adds the checks on conduct, bounds and inputs to `evidence`. Gives nothing if there are no

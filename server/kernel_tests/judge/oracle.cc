@@ -6,6 +6,7 @@
 #include "proto/names.h"
 #include "server/kernel_tests/checks/closeness.h"
 #include "server/kernel_tests/checks/memory.h"
+#include "server/kernel_tests/judge/python_call.h"
 #include "server/kernel_tests/plan/footprint.h"
 
 namespace assay::kernel_tests {
@@ -56,6 +57,24 @@ bool IsDrawnAlike(const TensorSpec& input) {
   return std::holds_alternative<ops::Fill::Default>(kind);
 }
 
+Invocation ReferenceInvocation(const v1::KernelCode& code, const Problem& problem,
+                               std::span<const ops::Input> wide) {
+  Invocation invocation{EntryName(&code, problem),
+                        &problem.call.attrs,
+                        {wide.begin(), wide.end()},
+                        {},
+                        {v1::LAYOUT_CONTIGUOUS, /*graph=*/false, /*cuda=*/false}};
+  if (IsPython(code)) invocation.inputs = WithOwnIntegers(wide, problem);
+  for (size_t i = 0; i < problem.outputs.size(); ++i) {
+    const OutputSpec& output = problem.outputs[i];
+    const TensorType& type = problem.call.outputs[i];
+    invocation.outputs.push_back(
+        {IsPython(code) && !IsInexact(type.dtype) ? type : WidenedType(type),
+         output.is_packed ? std::nullopt : output.in_place_of});
+  }
+  return invocation;
+}
+
 void CheckAllWritten(const ops::Input& output, const OutputSpec& spec, Checks& checks) {
   // No reference computes the NaN that poison is, so one pattern is enough.
   const DType dtype = output.type().dtype;
@@ -68,6 +87,7 @@ void CheckAllWritten(const ops::Input& output, const OutputSpec& spec, Checks& c
 
 std::string EntryName(const v1::KernelCode* code, const Problem& problem) {
   if (code == nullptr) return "assay_" + problem.op->name;
+  if (IsPython(*code)) return code->entry();
   return EntryOf(*code) + (problem.forward ? "_grad" : "");
 }
 
@@ -81,6 +101,13 @@ absl::StatusOr<std::unique_ptr<Oracle>> Oracle::Make(const JudgeContext& judge,
     ASSAY_RETURN_IF_ERROR(status);
   }
   return oracle;
+}
+
+bool Oracle::IsLeftToVerify() const {
+  const v1::KernelTest& test = question_.plan.context.test;
+  const auto is_given = [](const OutputSpec& output) { return output.expected_values.has_value(); };
+  return test.has_verify() && !test.has_reference() && !test.consistent() &&
+         !question_.problem.forward && std::ranges::none_of(question_.problem.outputs, is_given);
 }
 
 absl::Status Oracle::Prepare(const JudgeContext& judge) {
@@ -105,7 +132,7 @@ absl::Status Oracle::Prepare(const JudgeContext& judge) {
     if (question_.reused && RecordedBytes(problem) <= kMostRecordedBytes) Record();
     return absl::OkStatus();
   }
-  if (problem.is_random() && !given_[0]) return absl::OkStatus();
+  if (IsLeftToVerify() || (problem.is_random() && !given_[0])) return absl::OkStatus();
   Activity::Step("computing the reference");
   recording_ = std::make_unique<Recording>(problem.call.outputs);
   if (problem.forward) {
@@ -124,47 +151,38 @@ absl::Status Oracle::Prepare(const JudgeContext& judge) {
 
 Function Oracle::ReferenceKernel(const JudgeContext& judge, const Problem& problem,
                                  wire::Request::Rounding rounding) {
-  return [&,
-          rounding](std::span<const ops::Input> inputs) -> absl::StatusOr<std::vector<ops::Input>> {
-    const v1::KernelCode& code = question_.plan.context.test.reference();
-    Invocation invocation{EntryName(&code, problem),
-                          &problem.call.attrs,
-                          {inputs.begin(), inputs.end()},
-                          {},
-                          {v1::LAYOUT_CONTIGUOUS, /*graph=*/false, /*cuda=*/false}};
-    for (size_t i = 0; i < problem.outputs.size(); ++i) {
-      const OutputSpec& output = problem.outputs[i];
-      invocation.outputs.push_back({WidenedType(problem.call.outputs[i]),
-                                    output.is_packed ? std::nullopt : output.in_place_of});
-    }
-    invocation.rounding = rounding;
-    // A sound reference may hang or fail under another rounding, as one that iterates to a fixed
-    // point does. That is no fault.
-    const bool may_fail = rounding != wire::Request::ROUNDING_NEAREST;
-    const Seconds timeout =
-        may_fail ? std::min(question_.plan.timeout, Seconds(1) + 10 * reference_time_)
-                 : question_.plan.timeout;
-    Evidence evidence;
-    const ErrorKinds no_errors;
-    ASSAY_ASSIGN_OR_RETURN(
-        const auto launched,
-        Launch(judge, {&code, DeviceId::Cpu(), timeout, no_errors}, problem, invocation, evidence));
-    std::vector<ops::Input> outputs;
-    for (int i = 0; launched && i < std::ssize(problem.outputs); ++i) {
-      outputs.push_back(CopyOf(launched->staged.Output(i)));
-      CheckAllWritten(outputs.back(), problem.outputs[i], evidence.checks);
-    }
-    for (const std::string& warning : evidence.details.warnings())
-      warnings_.insert("in the reference: " + warning);
-    if (!may_fail) reference_time_ = Seconds(evidence.details.timings().launch_seconds());
-    if (evidence.passed()) return outputs;
-    if (may_fail) return std::vector<ops::Input>();
-    evidence.reference_failed = true;
-    evidence.checks.Attribute("in the reference");
-    if (evidence.unsupported) evidence.unsupported = "in the reference: " + *evidence.unsupported;
-    fault_ = std::move(evidence);
-    return FailedPrecondition("the reference gave no answer");
-  };
+  return
+      [&, rounding](std::span<const ops::Input> inputs) -> absl::StatusOr<std::vector<ops::Input>> {
+        const v1::KernelCode& code = question_.plan.context.test.reference();
+        Invocation invocation = ReferenceInvocation(code, problem, inputs);
+        invocation.rounding = rounding;
+        // A sound reference may hang or fail under another rounding, as one that iterates to a
+        // fixed point does. That is no fault.
+        const bool may_fail = rounding != wire::Request::ROUNDING_NEAREST;
+        const Seconds timeout =
+            may_fail ? std::min(question_.plan.timeout, Seconds(1) + 10 * reference_time_)
+                     : question_.plan.timeout;
+        Evidence evidence;
+        const ErrorKinds no_errors;
+        Target target = {&code, DeviceId::Cpu(), timeout, no_errors};
+        target.role = wire::PythonCall::ROLE_REFERENCE;
+        ASSAY_ASSIGN_OR_RETURN(const auto launched,
+                               Launch(judge, target, problem, invocation, evidence));
+        std::vector<ops::Input> outputs;
+        for (int i = 0; launched && i < std::ssize(problem.outputs); ++i) {
+          const ops::Input output = launched->staged.Output(i);
+          outputs.push_back(CopyOf(Converted(output, Widened(output.type().dtype))));
+          CheckAllWritten(outputs.back(), problem.outputs[i], evidence.checks);
+        }
+        for (const std::string& warning : evidence.details.warnings())
+          warnings_.insert("in the reference: " + warning);
+        if (!may_fail) reference_time_ = Seconds(evidence.details.timings().launch_seconds());
+        if (evidence.passed()) return outputs;
+        if (may_fail) return std::vector<ops::Input>();
+        evidence.BlameJudge("the reference");
+        fault_ = std::move(evidence);
+        return FailedPrecondition("the reference gave no answer");
+      };
 }
 
 bool Oracle::JustifiesLikelyBounds() const {

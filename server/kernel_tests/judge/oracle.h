@@ -34,7 +34,7 @@ class Oracle {
   // What the user's reference did that deserves a warning.
   const std::set<std::string>& warnings() const { return warnings_; }
 
-  // False for a random operator, unless the test gives expected values.
+  // False for a random operator or one that `verify` judges, unless the test gives expected values.
   bool has_values() const { return recording_ || (!fault_ && IsComputed()); }
 
   // Whether `Emit` gives the likely bounds of the `accuracy` check, and not the worst case.
@@ -49,8 +49,9 @@ class Oracle {
 
   // By the operator's own reference, which can run at any time.
   bool IsComputed() const {
-    return question_.problem.op != nullptr && !question_.problem.is_random();
+    return question_.problem.op != nullptr && !question_.problem.is_random() && !IsLeftToVerify();
   }
+  bool IsLeftToVerify() const;
   bool JustifiesLikelyBounds() const;
   void Compute(ops::Expectation& expect, bool likely) const;
   absl::Status Prepare(const JudgeContext& judge);

@@ -1,5 +1,6 @@
 #include "server/kernel_tests/judge/sanitize.h"
 
+#include "proto/names.h"
 #include "server/kernel_tests/plan/footprint.h"
 
 namespace assay::kernel_tests {
@@ -38,6 +39,7 @@ absl::StatusOr<Evidence> LaunchOnce(Trial& trial, const Setting& setting, const 
 absl::Status RunSanitizerTools(Trial& trial, const Setting& setting, Target target,
                                Evidence& evidence) {
   const std::vector<Detector> tools = ToolsFor(trial, setting);
+  if (target.code != nullptr && IsPython(*target.code)) return absl::OkStatus();
   if (tools.empty()) return absl::OkStatus();
   // A kernel that hangs anyway must not get the longer time of each tool.
   ASSAY_ASSIGN_OR_RETURN(Evidence plain, LaunchOnce(trial, setting, target));

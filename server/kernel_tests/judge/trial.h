@@ -14,19 +14,23 @@ class Trial {
   // Keeps references to the first three. `reused` says that several cases will be judged.
   Trial(const JudgeContext& judge, const TestPlan& plan, const Problem& problem, uint64_t seed,
         bool reused)
-      : judge_(judge), plan_(plan), problem_(problem), seed_(seed), reused_(reused) {}
+      : judge_(judge), plan_(plan), planned_(problem), seed_(seed), reused_(reused) {}
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
 
   const JudgeContext& judge() const { return judge_; }
   const TestPlan& plan() const { return plan_; }
-  const Problem& problem() const { return problem_; }
+  // An open one is completed by `MakeInputs`.
+  const Problem& problem() const { return completed_ ? *completed_ : planned_; }
+  bool was_completed() const { return completed_.has_value(); }
   uint64_t seed() const { return seed_; }
   // The seed from which a generated input is made.
   uint64_t InputSeed(size_t input) const;
 
   // Call it before the methods below. It does nothing after its first success.
   absl::Status MakeInputs();
+  // Set if the problem could not be completed. The methods below are then of no use.
+  const std::optional<Evidence>& fault() const { return fault_; }
   std::span<const ops::Input> inputs() const { return inputs_; }
   // Why the operator refuses the call, from its types or its values.
   const absl::Status& refusal() const { return refusal_; }
@@ -43,10 +47,12 @@ class Trial {
 
   const JudgeContext& judge_;
   const TestPlan& plan_;
-  const Problem& problem_;
+  const Problem& planned_;
   uint64_t seed_;
   bool reused_;
   bool has_inputs_ = false;
+  std::optional<Problem> completed_;
+  std::optional<Evidence> fault_;
   absl::Status refusal_;
   std::vector<ops::Input> inputs_;
   std::vector<ops::Input> decoys_;

@@ -1,7 +1,10 @@
 #include "server/kernel_tests/plan/footprint.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/status.h"
+#include "base/text.h"
 #include "server/kernel_tests/distribution/distribution.h"
 #include "server/kernel_tests/stage/placement.h"
 
@@ -10,6 +13,23 @@ namespace {
 
 double WidenedBytes(const TensorType& type) {
   return static_cast<double>(type.elements()) * sizeof(double) * Parts(type.dtype);
+}
+
+absl::Status CheckReferenceCost(const Problem& problem, const Limits& limits) {
+  if (!problem.refusal.ok() || problem.op == nullptr || !problem.op->flops) return absl::OkStatus();
+  const auto billions =
+      static_cast<int64_t>(std::min(std::ceil(problem.op->flops(problem.call) / 1e9), 0x1p62));
+  if (billions <= limits.max_reference_gigaflops) return absl::OkStatus();
+  return ResourceExhausted(
+      "inputs: a case's reference takes {} billion operations, and max_reference_gigaflops is {}",
+      Grouped(billions), Grouped(limits.max_reference_gigaflops));
+}
+
+absl::Status CheckFootprint(const Footprint& footprint, const Limits& limits) {
+  if (footprint.host_bytes <= static_cast<double>(limits.max_case_bytes)) return absl::OkStatus();
+  return ResourceExhausted("inputs: a case needs {} with its copies, and max_case_bytes is {}",
+                           BytesText(static_cast<int64_t>(std::min(footprint.host_bytes, 0x1p62))),
+                           BytesText(limits.max_case_bytes));
 }
 
 }  // namespace
@@ -78,7 +98,7 @@ Footprint FootprintOf(const TestPlan& plan, const Problem& problem, const v1::Ru
     if (problem.is_random()) copies = CallsToJudge(type) + 1;
     if (in_place && scattered)
       copies *= 1 + MostStridedBytes(type) / std::max<int64_t>(type.bytes(), 1);
-    if (test.consistent()) copies *= 2;
+    if (test.consistent() || test.has_verify()) copies *= 2;
     bytes.device_bytes += type.bytes();
     bytes.host_bytes +=
         copies * type.bytes() + type.elements() / 8.0 + widened_copies * WidenedBytes(type);
@@ -88,6 +108,12 @@ Footprint FootprintOf(const TestPlan& plan, const Problem& problem, const v1::Ru
     bytes.host_bytes += recorded;
   }
   return bytes;
+}
+
+absl::Status CheckLimits(const TestPlan& plan, const Problem& problem,
+                         const v1::RunOptions& options, const Limits& limits) {
+  ASSAY_RETURN_IF_ERROR(CheckFootprint(FootprintOf(plan, problem, options), limits));
+  return CheckReferenceCost(problem, limits);
 }
 
 }  // namespace assay::kernel_tests

@@ -36,6 +36,10 @@ struct RaceHunt {
 };
 RaceHunt RaceHuntOf(const Problem& problem);
 
+// RESOURCE_EXHAUSTED if its footprint or its reference's work is past the limits.
+absl::Status CheckLimits(const TestPlan& plan, const Problem& problem,
+                         const v1::RunOptions& options, const Limits& limits);
+
 }  // namespace assay::kernel_tests
 
 #endif  // ASSAY_SERVER_KERNEL_TESTS_PLAN_FOOTPRINT_H_

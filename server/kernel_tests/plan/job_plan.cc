@@ -45,16 +45,6 @@ absl::Status CheckNotRefused(const TestPlan& plan, const Problem& problem) {
                          problem.variant, Message(refusal));
 }
 
-absl::Status CheckReferenceCost(const Problem& problem, const Limits& limits) {
-  if (!problem.refusal.ok() || problem.op == nullptr || !problem.op->flops) return absl::OkStatus();
-  const auto billions =
-      static_cast<int64_t>(std::min(std::ceil(problem.op->flops(problem.call) / 1e9), 0x1p62));
-  if (billions <= limits.max_reference_gigaflops) return absl::OkStatus();
-  return ResourceExhausted(
-      "inputs: a case's reference takes {} billion operations, and max_reference_gigaflops is {}",
-      Grouped(billions), Grouped(limits.max_reference_gigaflops));
-}
-
 enum Expense : uint8_t { kSmall, kMiddling, kCostly };
 
 // A test's own cases keep their order and all their layouts, whatever they cost.
@@ -74,13 +64,6 @@ bool IsAmongTheFew(const TestPlan& plan, const Problem& problem, v1::Mode mode, 
   const bool is_first = mode == (own.empty() ? v1::MODE_EAGER : *own.begin());
   const bool is_last = mode == (own.empty() ? v1::MODE_GRAPH : *own.rbegin());
   return (is_first && layout == 0) || (is_last && layout == Mix(0, problem.variant) % layouts);
-}
-
-absl::Status CheckFootprint(const Footprint& footprint, const Limits& limits) {
-  if (footprint.host_bytes <= static_cast<double>(limits.max_case_bytes)) return absl::OkStatus();
-  return ResourceExhausted("inputs: a case needs {} with its copies, and max_case_bytes is {}",
-                           BytesText(static_cast<int64_t>(std::min(footprint.host_bytes, 0x1p62))),
-                           BytesText(limits.max_case_bytes));
 }
 
 }  // namespace
@@ -111,10 +94,11 @@ class JobPlan::Builder {
   Builder(const Limits& limits, const v1::RunOptions& options, Files& files)
       : limits_(limits), options_(options), files_(files), selection_(options) {}
 
-  absl::Status AddTest(const v1::Suite& suite, const v1::Test& test) {
+  absl::Status AddTest(const v1::Suite& suite, const v1::Test& test, PythonFacts python) {
     ASSAY_RETURN_IF_ERROR(ValidateKernelTest(test.kernel()));
-    ASSAY_ASSIGN_OR_RETURN(plan_.tests_.emplace_back(),
-                           PlanTest(suite, test, options_, selection_, limits_, files_));
+    ASSAY_ASSIGN_OR_RETURN(
+        plan_.tests_.emplace_back(),
+        PlanTest(suite, test, options_, selection_, limits_, files_, std::move(python)));
     const TestPlan& planned = *plan_.tests_.back();
     ASSAY_RETURN_IF_ERROR(CountCases(planned));
     // Small cases go first, so that a plain fault shows at once.
@@ -199,8 +183,7 @@ class JobPlan::Builder {
     }
     // A case that the options leave out may be past the host's limits.
     if (plan_.batches_.size() == batches_before) return absl::OkStatus();
-    ASSAY_RETURN_IF_ERROR(CheckFootprint(FootprintOf(test, *batch.problem, options_), limits_));
-    return CheckReferenceCost(*batch.problem, limits_);
+    return CheckLimits(test, *batch.problem, options_, limits_);
   }
 
   std::vector<PackedCase> Select(const KernelBatch& batch, std::vector<PackedCase> cases) {
@@ -226,13 +209,16 @@ class JobPlan::Builder {
   int64_t ordinal_ = 0;
 };
 
-absl::StatusOr<JobPlan> JobPlan::Make(const Limits& limits, const v1::JobSpec& spec, Files& files) {
+absl::StatusOr<JobPlan> JobPlan::Make(const Limits& limits, const v1::JobSpec& spec, Files& files,
+                                      const std::map<const v1::Test*, PythonFacts>& python) {
   Builder builder(limits, spec.options(), files);
   for (int s = 0; s < spec.suites_size(); ++s) {
     const v1::Suite& suite = spec.suites(s);
     for (int t = 0; t < suite.tests_size(); ++t) {
       if (!suite.tests(t).has_kernel()) continue;
-      ASSAY_RETURN_IF_ERROR(InTest(builder.AddTest(suite, suite.tests(t)), spec, s, t));
+      const auto known = python.find(&suite.tests(t));
+      const PythonFacts facts = known != python.end() ? known->second : PythonFacts();
+      ASSAY_RETURN_IF_ERROR(InTest(builder.AddTest(suite, suite.tests(t), facts), spec, s, t));
     }
   }
   return std::move(builder).Finish();

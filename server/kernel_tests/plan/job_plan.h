@@ -31,7 +31,10 @@ class JobPlan {
  public:
   // `spec` must have passed `CheckSpec`. The plan keeps references to `spec` and `files`. The
   // errors are those of `PlanKernelTests`.
-  static absl::StatusOr<JobPlan> Make(const Limits& limits, const v1::JobSpec& spec, Files& files);
+  static absl::StatusOr<JobPlan> Make(const Limits& limits, const v1::JobSpec& spec, Files& files,
+                                      const std::map<const v1::Test*, PythonFacts>& python = {});
+
+  const TestPlan& test(int index) const { return *tests_[index]; }
 
   int test_count() const { return static_cast<int>(tests_.size()); }
   int64_t case_count() const { return std::ssize(cases_); }

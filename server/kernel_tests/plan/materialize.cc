@@ -107,6 +107,7 @@ absl::StatusOr<ops::Input> Materialize(const TensorSpec& spec, uint64_t seed) {
   if (const auto* literal = std::get_if<const v1::Literal*>(&spec.source)) {
     return MakeInput(spec.type, LiteralProducer(**literal, spec.type.dtype));
   }
+  if (const auto* made = std::get_if<ops::Input>(&spec.source)) return *made;
   ASSAY_ASSIGN_OR_RETURN(const ops::Input stored,
                          OpenStored(std::get<TensorSpec::Stored>(spec.source), spec.type.shape));
   return Converted(stored, spec.type.dtype);

@@ -134,29 +134,6 @@ absl::Status AddExpectation(const TestContext& context, const v1::Tensor& expect
   return absl::OkStatus();
 }
 
-// Derives the outputs from the inputs, and attaches what the test expects of them.
-absl::Status AddOutputs(const TestContext& context, Problem& problem) {
-  if (problem.op != nullptr) AddOperatorOutputs(context, problem);
-  if (!problem.refusal.ok()) return absl::OkStatus();
-  if (!context.test.in_place().empty())
-    ASSAY_RETURN_IF_ERROR(PutInPlace(context.test.in_place(), problem));
-  for (const v1::Output& output : context.test.outputs()) {
-    ASSAY_RETURN_IF_ERROR(
-        InEntry(AddOwnOutput(context, output, problem), "outputs", output.name()));
-  }
-  for (const v1::Tensor& expected : context.test.expected_outputs()) {
-    const auto output = std::ranges::find(problem.outputs, expected.name(), &OutputSpec::name);
-    if (output == problem.outputs.end()) {
-      return InvalidArgument("expected_outputs.{}: there is no such output; the first is `{}`",
-                             expected.name(), problem.outputs.front().name);
-    }
-    const TensorType& type = problem.call.outputs[output - problem.outputs.begin()];
-    ASSAY_RETURN_IF_ERROR(InEntry(AddExpectation(context, expected, type, problem.dims, *output),
-                                  "expected_outputs", expected.name()));
-  }
-  return absl::OkStatus();
-}
-
 // The backward call of an operator that has no analytic reference.
 absl::Status AddNumericGradients(const TestContext& context, Problem& problem) {
   constexpr int64_t kMostElements = 1 << 14;
@@ -209,6 +186,56 @@ const v1::Tensor* FirstInput(const TestContext& context) {
   return HasNamedInputs(context.op) ? FindNamed(tensors, context.op->inputs[0].name) : &tensors[0];
 }
 
+bool HasOpenOutputs(const v1::KernelTest& test) {
+  return test.op().empty() && test.outputs().empty() && test.expected_errors().empty();
+}
+
+absl::Status AddMadeInputs(const TestContext& context, std::span<const ops::Input> made,
+                           Problem& problem) {
+  const ops::Operator* op = context.op;
+  if (HasNamedInputs(op) && made.size() != op->inputs.size()) {
+    return InvalidArgument("it returned {}, and {} takes {}", Counted(std::ssize(made), "tensor"),
+                           op->name, op->inputs.size());
+  }
+  const std::vector<std::string>& names = context.python.input_names;
+  for (size_t i = 0; i < made.size(); ++i) {
+    std::string name = i < names.size() ? names[i] : fmt::format("x{}", i);
+    if (HasNamedInputs(op)) name = op->inputs[i].name;
+    problem.inputs.push_back({std::move(name), made[i].type(), made[i]});
+    problem.call.inputs.push_back(made[i].type());
+  }
+  return absl::OkStatus();
+}
+
+// Derives the outputs from the inputs, and attaches what the test expects of them.
+absl::Status AddOutputs(const TestContext& context, Problem& problem,
+                        std::span<const TensorType> returned) {
+  if (problem.op != nullptr) AddOperatorOutputs(context, problem);
+  if (!problem.refusal.ok()) return absl::OkStatus();
+  if (!context.test.in_place().empty())
+    ASSAY_RETURN_IF_ERROR(PutInPlace(context.test.in_place(), problem));
+  for (size_t i = 0; i < returned.size(); ++i) {
+    problem.call.outputs.push_back(returned[i]);
+    problem.outputs.push_back({.name = returned.size() == 1 ? "out" : fmt::format("out{}", i),
+                               .tolerance = &context.test.tolerance()});
+  }
+  for (const v1::Output& output : context.test.outputs()) {
+    ASSAY_RETURN_IF_ERROR(
+        InEntry(AddOwnOutput(context, output, problem), "outputs", output.name()));
+  }
+  for (const v1::Tensor& expected : context.test.expected_outputs()) {
+    const auto output = std::ranges::find(problem.outputs, expected.name(), &OutputSpec::name);
+    if (output == problem.outputs.end()) {
+      return InvalidArgument("expected_outputs.{}: there is no such output; the first is `{}`",
+                             expected.name(), problem.outputs.front().name);
+    }
+    const TensorType& type = problem.call.outputs[output - problem.outputs.begin()];
+    ASSAY_RETURN_IF_ERROR(InEntry(AddExpectation(context, expected, type, problem.dims, *output),
+                                  "expected_outputs", expected.name()));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Problem> ProblemFromInputs(const TestContext& context, DType dtype, DimSizes dims) {
   Problem problem{.dims = std::move(dims), .op = context.op, .call = {dtype, context.attrs}};
   for (const v1::Dim& dim : context.test.dims()) {
@@ -224,7 +251,8 @@ absl::StatusOr<Problem> ProblemFromInputs(const TestContext& context, DType dtyp
     ASSAY_RETURN_IF_ERROR(
         InEntry(AddInput(context, tensor, role, problem), "inputs", tensor.name()));
   }
-  ASSAY_RETURN_IF_ERROR(AddOutputs(context, problem));
+  problem.is_open = context.test.has_make_inputs() || HasOpenOutputs(context.test);
+  if (!problem.is_open) ASSAY_RETURN_IF_ERROR(AddOutputs(context, problem));
   return problem;
 }
 
@@ -253,6 +281,12 @@ absl::StatusOr<Problem> GradientOf(const TestContext& context,
                   .draw = forward->draw,
                   .call = {forward->call.dtype, forward->call.attrs, forward->call.inputs},
                   .inputs = forward->inputs};
+  if (forward->is_open) {
+    problem.inputs.clear();
+    problem.is_open = true;
+    problem.forward = std::move(forward);
+    return problem;
+  }
   for (size_t i = 0; i < forward->outputs.size(); ++i) {
     const TensorType& type = forward->call.outputs[i];
     if (!IsInexact(type.dtype)) continue;

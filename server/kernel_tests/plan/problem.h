@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -45,6 +47,8 @@ struct Problem {
   // The forward problem, if this is the backward one that `grad` adds. The backward inputs start
   // with the forward ones.
   std::shared_ptr<const Problem> forward = nullptr;
+  // Only the test's Python can tell its inputs or its outputs, which are left out until it runs.
+  bool is_open = false;
 
   bool has_overlaps() const {
     return std::ranges::any_of(inputs,
@@ -54,12 +58,22 @@ struct Problem {
   bool is_gradient() const { return forward || (op != nullptr && op->name.ends_with("_grad")); }
 };
 
+// What is learnt of a test's Python functions by loading them.
+struct PythonFacts {
+  // The operator's attributes that one of them does not take. These stay at their defaults.
+  std::set<std::string, std::less<>> unnamed_attrs = {};
+  // What one of them calls the inputs.
+  std::vector<std::string> input_names = {};
+  bool has_gpu = true;
+};
+
 // What the problems of one test are made from.
 struct TestContext {
   const v1::KernelTest& test;
   const ops::Operator* op;
   ops::Attrs attrs;
   Files& files;
+  PythonFacts python = {};
 };
 
 // Errors name a field of the test.
@@ -69,6 +83,14 @@ absl::StatusOr<Problem> ProblemFromSweep(const TestContext& context, DType dtype
                                          ops::Variant variant);
 absl::StatusOr<Problem> GradientOf(const TestContext& context,
                                    std::shared_ptr<const Problem> forward);
+
+// Whether the types of the outputs are those that a Python function returns.
+bool HasOpenOutputs(const v1::KernelTest& test);
+// These two complete an open problem. `returned` is for open outputs.
+absl::Status AddMadeInputs(const TestContext& context, std::span<const ops::Input> made,
+                           Problem& problem);
+absl::Status AddOutputs(const TestContext& context, Problem& problem,
+                        std::span<const TensorType> returned = {});
 
 // Returns null if the test has no inputs.
 const v1::Tensor* FirstInput(const TestContext& context);

@@ -38,6 +38,11 @@ absl::StatusOr<ops::SweepRequest> RequestFor(const TestContext& context,
                                              const v1::RunOptions& options) {
   ops::SweepRequest request = {
       .given = context.attrs, .seed = options.seed(), .with_large = options.large()};
+  for (const ops::AttrSpec& attr : context.op->attrs) {
+    if (!context.python.unnamed_attrs.contains(attr.name)) continue;
+    if (attr.default_value) request.given.try_emplace(std::string(attr.name), *attr.default_value);
+    if (!attr.derived_default.empty()) request.derived.emplace_back(attr.name);
+  }
   for (const v1::Dim& dim : context.test.dims()) request.domain[dim.name()] = SizesOfDim(dim);
   for (const v1::Shape& shape : context.test.shapes()) {
     absl::StatusOr<Shape> sizes = ResolveShape(shape, {});
@@ -56,7 +61,8 @@ bool HasDrawnInputs(const TestContext& context) {
   };
   const bool is_random = context.op != nullptr && context.op->law;
   return context.test.expected_errors().empty() &&
-         (is_random || std::ranges::any_of(context.test.inputs().tensors(), is_drawn));
+         (is_random || context.test.has_make_inputs() ||
+          std::ranges::any_of(context.test.inputs().tensors(), is_drawn));
 }
 
 absl::StatusOr<std::shared_ptr<const Problem>> Shared(absl::StatusOr<Problem> problem) {
@@ -71,7 +77,8 @@ bool HasDType(const ops::Operator& op, DType dtype) {
 }  // namespace
 
 bool IsSwept(const TestContext& context) {
-  if (context.op == nullptr || context.test.has_inputs()) return false;
+  if (context.op == nullptr || context.test.has_inputs() || context.test.has_make_inputs())
+    return false;
   return context.op->variadic || !context.op->inputs.empty() || !context.attrs.contains("shape");
 }
 

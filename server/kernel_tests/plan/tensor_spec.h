@@ -36,7 +36,8 @@ struct TensorSpec {
 
   std::string name;
   TensorType type;
-  std::variant<Generated, const v1::Literal*, Stored> source = Generated{};
+  // The last is what a test's `make_inputs` returned.
+  std::variant<Generated, const v1::Literal*, Stored, ops::Input> source = Generated{};
   Overlap overlap = {};
 };
 

@@ -26,7 +26,7 @@ std::vector<Enum> Choose(const EnumList& chosen, std::vector<Enum> defaults,
 }
 
 std::vector<v1::DType> DefaultDTypes(const TestContext& context) {
-  if (context.op == nullptr || context.test.has_inputs()) {
+  if (context.op == nullptr || context.test.has_inputs() || context.test.has_make_inputs()) {
     const v1::Tensor* first = FirstInput(context);
     const std::optional<DType> own = first != nullptr ? OwnDType(*first) : std::nullopt;
     return {ToProto(own.value_or(DType::kFloat32))};
@@ -37,10 +37,28 @@ std::vector<v1::DType> DefaultDTypes(const TestContext& context) {
   return dtypes;
 }
 
-absl::Status PlanDevices(const Selection& selection, TestPlan& plan) {
+// Whether the kernel is Python that runs on whatever devices there are.
+bool IsPortable(const v1::KernelTest& test) {
+  return test.kernels_size() == 1 && test.kernels(0).device().empty();
+}
+
+std::vector<DeviceId> DefaultDevices(const TestContext& context, const v1::RunOptions& options) {
+  const v1::KernelTest& test = context.test;
+  // The options choose among those that they name.
+  if (IsPortable(test) && !test.consistent() && options.devices().empty()) {
+    if (test.kernels(0).uses_triton()) return {DeviceId::AnyGpu()};
+    if (!context.python.has_gpu) return {DeviceId::Cpu()};
+  }
+  return {DeviceId::Cpu(), DeviceId::AnyGpu()};
+}
+
+absl::Status PlanDevices(const v1::RunOptions& options, const Selection& selection,
+                         TestPlan& plan) {
   const v1::KernelTest& test = plan.context.test;
   std::vector<DeviceId> wanted = DevicesIn(plan.test.devices());
-  const bool required = selection.Requires(!wanted.empty() || !test.kernels().empty());
+  const bool code_asks = IsPortable(test) ? test.kernels(0).uses_triton() || test.consistent()
+                                          : !test.kernels().empty();
+  const bool required = selection.Requires(!wanted.empty() || code_asks);
   const auto has_code = [&](DeviceId device) {
     return test.kernels().empty() || plan.CodeFor(device) != nullptr;
   };
@@ -49,7 +67,7 @@ absl::Status PlanDevices(const Selection& selection, TestPlan& plan) {
       return InvalidArgument("devices: the kernel has no code for {}", device.Name());
   }
   if (wanted.empty()) {
-    wanted = {DeviceId::Cpu(), DeviceId::AnyGpu()};
+    wanted = DefaultDevices(plan.context, options);
     std::erase_if(wanted, std::not_fn(has_code));
   }
   const auto has_both = [](const std::vector<DeviceId>& devices) {
@@ -141,7 +159,7 @@ absl::Status PlanProblems(const v1::RunOptions& options, const Limits& limits, T
 
 const v1::KernelCode* TestPlan::CodeFor(DeviceId device) const {
   for (const v1::KernelCode& code : test.kernel().kernels()) {
-    if (DeviceOf(code).Covers(device)) return &code;
+    if (RunsOn(code, device)) return &code;
   }
   return nullptr;
 }
@@ -149,21 +167,23 @@ const v1::KernelCode* TestPlan::CodeFor(DeviceId device) const {
 absl::StatusOr<std::unique_ptr<TestPlan>> PlanTest(const v1::Suite& suite, const v1::Test& test,
                                                    const v1::RunOptions& options,
                                                    const Selection& selection, const Limits& limits,
-                                                   Files& files) {
+                                                   Files& files, PythonFacts python) {
   const v1::KernelTest& kernel = test.kernel();
   ASSAY_ASSIGN_OR_RETURN(TestContext context, MakeTestContext(kernel, files));
+  context.python = std::move(python);
   ASSAY_RETURN_IF_ERROR(CheckAgainstOperator(context));
   auto plan = std::make_unique<TestPlan>(
       TestPlan{suite, test, std::move(context), TimeoutOf(test, options, limits)});
-  ASSAY_RETURN_IF_ERROR(PlanDevices(selection, *plan));
+  ASSAY_RETURN_IF_ERROR(PlanDevices(options, selection, *plan));
   plan->modes = Choose<v1::Mode>(kernel.modes(), {v1::MODE_EAGER, v1::MODE_GRAPH}, options.modes());
 
   std::vector layouts = {v1::LAYOUT_CONTIGUOUS};
   if (IsSwept(plan->context) && kernel.shapes().empty()) layouts.push_back(v1::LAYOUT_OFFSET);
   plan->layouts = Choose(options.layouts(), Choose(kernel.layouts(), layouts));
   const ops::Operator* op = plan->context.op;
-  const bool has_inputs =
-      op != nullptr ? op->variadic || !op->inputs.empty() : !kernel.inputs().tensors().empty();
+  const bool has_inputs = op != nullptr
+                              ? op->variadic || !op->inputs.empty()
+                              : !kernel.inputs().tensors().empty() || kernel.has_make_inputs();
   if (!has_inputs) plan->layouts = {v1::LAYOUT_CONTIGUOUS};
 
   ASSAY_RETURN_IF_ERROR(PlanProblems(options, limits, *plan));

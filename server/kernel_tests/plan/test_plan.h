@@ -47,7 +47,7 @@ struct TestPlan {
 absl::StatusOr<std::unique_ptr<TestPlan>> PlanTest(const v1::Suite& suite, const v1::Test& test,
                                                    const v1::RunOptions& options,
                                                    const Selection& selection, const Limits& limits,
-                                                   Files& files);
+                                                   Files& files, PythonFacts python);
 
 }  // namespace assay::kernel_tests
 

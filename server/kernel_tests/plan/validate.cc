@@ -57,20 +57,32 @@ absl::Status CheckDim(const v1::Dim& dim) {
 }
 
 absl::Status CheckOwnOperator(const v1::KernelTest& test) {
-  if (test.outputs().empty()) return InvalidArgument("op: give one, or `outputs` for your own");
+  const bool is_python = !test.kernels().empty() && std::ranges::all_of(test.kernels(), IsPython);
+  const bool needs_none = IsPython(test.reference()) ||
+                          (is_python && (test.has_verify() || !test.expected_errors().empty()));
+  if (test.outputs().empty() && !needs_none) {
+    return is_python ? InvalidArgument("op: give one, or a `reference` or `verify` for your own")
+                     : InvalidArgument("op: give one, or `outputs` for your own");
+  }
+  if (test.outputs().empty() && !test.has_inputs() && !test.has_make_inputs()) {
+    return InvalidArgument("inputs: a test's own operator needs them, or `make_inputs`");
+  }
+  if (test.consistent() && test.has_verify() && !test.has_reference()) {
+    return InvalidArgument("consistent: needs a `reference` for its bounds");
+  }
   if (test.kernels().empty()) return InvalidArgument("kernels: a test's own operator needs one");
   if (test.grad() && !test.has_reference()) return InvalidArgument("grad: needs a `reference`");
   if (!test.in_place().empty()) {
     return InvalidArgument(
         "in_place: needs `op`; in your own operator, name the output like the input");
   }
-  bool judged = false;
+  bool judged = test.outputs().empty() || test.has_verify();
   for (const v1::Output& output : test.outputs()) {
     ASSAY_RETURN_IF_ERROR(InEntry(CheckTolerance(output.tolerance()), "outputs", output.name()));
     if (output.tolerance().preset() == v1::Tolerance::PRESET_IGNORE) continue;
     judged = true;
     const v1::Tensor* expected = FindNamed(test.expected_outputs(), output.name());
-    if (!test.has_reference() && test.expected_errors().empty() &&
+    if (!test.has_reference() && !test.has_verify() && test.expected_errors().empty() &&
         (expected == nullptr || expected->source_case() == v1::Tensor::SOURCE_NOT_SET)) {
       return InvalidArgument("outputs.{}: nothing judges it: give a `reference` or expected values",
                              output.name());
@@ -82,12 +94,28 @@ absl::Status CheckOwnOperator(const v1::KernelTest& test) {
 absl::Status CheckKernelCodes(const v1::KernelTest& test) {
   std::set<std::string_view> devices;
   for (const v1::KernelCode& code : test.kernels()) {
+    if (test.grad() && code.framework() == "numpy")
+      return InvalidArgument("grad: NumPy has no autograd");
+    if (IsPython(code) && code.device().empty() && test.kernels_size() == 1) continue;
     if (!IsKindOfDevice(code.device()) || !devices.insert(code.device()).second) {
       return InvalidArgument("kernels.device: there may be one for cpu and one for cuda");
     }
   }
-  if (test.has_reference() && DeviceId::Parse(test.reference().device()) != DeviceId::Cpu()) {
+  const auto is_for_cpu = [](const v1::KernelCode& code) {
+    return code.device().empty() ? IsPython(code)
+                                 : DeviceId::Parse(code.device()) == DeviceId::Cpu();
+  };
+  if (test.has_reference() && !is_for_cpu(test.reference())) {
     return InvalidArgument("reference.device: a reference is a CPU kernel");
+  }
+  if (test.has_make_inputs() && !(IsPython(test.make_inputs()) && is_for_cpu(test.make_inputs()))) {
+    return InvalidArgument("make_inputs: must be a Python function, and runs on the CPU");
+  }
+  if (test.has_verify() && !(IsPython(test.verify()) && is_for_cpu(test.verify()))) {
+    return InvalidArgument("verify: must be a Python function, and runs on the CPU");
+  }
+  if (test.has_make_inputs() && (test.has_inputs() || !test.shapes().empty())) {
+    return InvalidArgument("make_inputs: give it or `inputs`, not both");
   }
   return absl::OkStatus();
 }

@@ -5,6 +5,7 @@
 
 #include "proto/names.h"
 #include "server/kernel_tests/checks/mismatch_log.h"
+#include "server/kernel_tests/judge/inputs.h"
 #include "server/kernel_tests/plan/from_proto.h"
 #include "server/workload/field.h"
 #include "tensor/convert.h"
@@ -20,6 +21,7 @@ void EditSizes(v1::KernelTest& test, absl::FunctionRef<int64_t(int64_t)> edit) {
     }
   };
   for (v1::Dim& dim : *test.mutable_dims()) dim.set_sizes(0, edit(dim.sizes(0)));
+  if (test.has_make_inputs()) return;
   for (v1::Tensor& input : *test.mutable_inputs()->mutable_tensors())
     edit_shape(*input.mutable_shape());
   for (v1::Output& output : *test.mutable_outputs()) {
@@ -62,14 +64,22 @@ v1::KernelTest ExplicitTest(const Trial& trial, const Setting& setting) {
   test.add_layouts(setting.layout);
   test.set_grad(trial.problem().forward != nullptr);
   test.set_consistent(setting.device->parts.size() > 1);
-  for (const auto& [name, value] : problem.call.attrs)
+  for (const auto& [name, value] : problem.call.attrs) {
+    // One that the kernel never sees must go on following the shapes.
+    if (test.has_make_inputs() || trial.plan().context.python.unnamed_attrs.contains(name))
+      continue;
     (*test.mutable_attrs())[name] = AttrToProto(value);
+  }
   test.clear_shapes();
   if (IsSwept(trial.plan().context)) test.clear_dims();
   for (v1::Dim& dim : *test.mutable_dims()) {
     dim.clear_sweep();
     dim.clear_sizes();
     dim.add_sizes(problem.dims.at(dim.name()));
+  }
+  if (test.has_make_inputs()) {
+    test.set_make_inputs_seed(MakerSeed(original, trial.seed()));
+    return test;
   }
   test.mutable_inputs()->Clear();
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
@@ -99,6 +109,7 @@ v1::KernelTest Resized(v1::KernelTest test, int64_t from, int64_t to, std::optio
     const size_t here = place++;
     return size == from && only.value_or(here) == here ? to : size;
   });
+  if (test.has_make_inputs()) return test;
   // Indices into the axis have to shrink with it.
   for (v1::Tensor& input : *test.mutable_inputs()->mutable_tensors()) {
     const v1::Generator::IntegerRange& range = input.generator().integers();

@@ -133,8 +133,8 @@ class Shrinker {
     Trial trial(judge, failed_.plan(), *problem, failed_.seed(), /*reused=*/false);
     const auto evidence =
         Attempt(trial, setting_, {.timeout = std::min(failed_.plan().timeout, budget_)});
-    if (!evidence.ok() || evidence->checks.ok() || !trial.refusal().ok() ||
-        !Is(*evidence->checks.FirstFailure(), check_)) {
+    if (!evidence.ok() || evidence->checks.ok() || trial.fault() || evidence->reference_failed ||
+        !trial.refusal().ok() || !Is(*evidence->checks.FirstFailure(), check_)) {
       return false;
     }
     // A smaller input that breaks the reference shows nothing about the kernel.
@@ -157,7 +157,8 @@ class Shrinker {
 
 bool CanShrink(const Problem& problem, CheckId check) {
   const auto is_generated = [](const TensorSpec& input) {
-    return std::holds_alternative<TensorSpec::Generated>(input.source);
+    return std::holds_alternative<TensorSpec::Generated>(input.source) ||
+           std::holds_alternative<ops::Input>(input.source);
   };
   const auto is_given = [](const OutputSpec& output) { return output.expected_values.has_value(); };
   // A distribution needs its samples, and each try at a hang would take the whole budget.

@@ -112,7 +112,7 @@ std::string OutputText(const v1::Output& output) {
   return FlowMap(items);
 }
 
-std::string CodeText(const v1::KernelCode& code) {
+std::string CodeText(const v1::KernelCode& code, const Items& more = {}) {
   const auto path = [&](const std::string& relative) {
     return YamlText((std::filesystem::path(code.root()) / relative).lexically_normal().string());
   };
@@ -124,10 +124,16 @@ std::string CodeText(const v1::KernelCode& code) {
     items = {"library: " + path(code.prebuilt().path()), "device: " + code.device()};
   add("source", code.sources(), [&](const v1::File& file) { return path(file.path()); });
   add("defines", code.defines(), YamlText);
-  add("include_dirs", code.include_dirs(), path);
+  // The first of Python's follows from its source.
+  add("include_dirs",
+      Items(code.include_dirs().begin() + (IsPython(code) && !code.include_dirs().empty() ? 1 : 0),
+            code.include_dirs().end()),
+      path);
   add("libraries", code.libraries(), YamlText);
   add("flags", code.flags(), YamlText);
   if (!code.entry().empty()) items.push_back("entry: " + YamlText(code.entry()));
+  if (IsPython(code)) items.push_back("framework: " + code.framework());
+  items.insert(items.end(), more.begin(), more.end());
   return FlowMap(items);
 }
 
@@ -161,6 +167,10 @@ std::string TestText(const std::string& name, std::span<const DeviceId> devices,
   if (!test.op().empty()) line("op", test.op());
   if (!test.kernels().empty()) line("kernel", KernelsText(test));
   if (test.has_reference()) line("reference", CodeText(test.reference()));
+  if (test.has_make_inputs())
+    line("make_inputs",
+         CodeText(test.make_inputs(), {fmt::format("seed: {}", test.make_inputs_seed())}));
+  if (test.has_verify()) line("verify", CodeText(test.verify()));
   line("dtypes", Name(test.dtypes(0)));
   line("devices", FlowList(devices, [](DeviceId device) { return YamlText(device.Name()); }));
   line("modes", Name(test.modes(0)));

@@ -28,11 +28,7 @@ void SetCopy(int64_t from, int64_t to, int64_t bytes, wire::Copy& copy) {
 }
 
 void SetTensor(const Placement& placement, wire::Tensor& tensor) {
-  const DlType dl_type = ToDlType(placement.type.dtype);
-  wire::TensorType& type = *tensor.mutable_type();
-  type.set_code(dl_type.code);
-  type.set_bits(dl_type.bits);
-  type.mutable_shape()->Add(placement.type.shape.begin(), placement.type.shape.end());
+  SetWireType(placement.type, *tensor.mutable_type());
   tensor.mutable_strides()->Add(placement.strides.begin(), placement.strides.end());
   tensor.set_offset(placement.offset);
 }
@@ -85,6 +81,13 @@ Margin MarginOf(const Invocation& invocation, int tensor) {
 }
 
 }  // namespace
+
+void SetWireType(const TensorType& type, wire::TensorType& wire) {
+  const DlType dl_type = ToDlType(type.dtype);
+  wire.set_code(dl_type.code);
+  wire.set_bits(dl_type.bits);
+  wire.mutable_shape()->Add(type.shape.begin(), type.shape.end());
+}
 
 std::byte PoisonOf(DType dtype, bool second) {
   if (second) return std::byte{0x5a};

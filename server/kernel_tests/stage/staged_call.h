@@ -25,6 +25,8 @@ struct RngRun {
   int count = 1;
 };
 
+void SetWireType(const TensorType& type, wire::TensorType& wire);
+
 // The byte that fills an output before a launch. The first is NaN in every floating type.
 std::byte PoisonOf(DType dtype, bool second);
 
@@ -77,6 +79,7 @@ class StagedCall {
   static absl::StatusOr<StagedCall> Make(Arena& arena, const Invocation& invocation);
 
   wire::Request& request() { return request_; }
+  const wire::Request& request() const { return request_; }
   std::span<const Tensor> tensors() const { return tensors_; }
   const std::byte* At(int64_t offset) const { return arena_->data() + offset; }
 

@@ -64,6 +64,7 @@ absl::StatusOr<std::vector<Variant>> Sweep(const Operator& op, DType dtype,
   std::set<std::string> names;
   absl::Status first_refusal;
   for (Variant& variant : candidates) {
+    for (const std::string& name : request.derived) variant.attrs.erase(name);
     variant.name = FullName(variant, request.given);
     if (variant.draw) variant.name += fmt::format(",draw={}", *variant.draw);
     for (const auto& [name, attr] : request.given) variant.attrs[name] = attr;

@@ -59,7 +59,9 @@ class InProcessRunners final : public Runners {
 
   bool IsSlowToPrepare() const override { return false; }
   absl::Status Prepare(Preparation& /*preparation*/) override { return absl::OkStatus(); }
-  std::string WhyMissing(DeviceId /*device*/) const override { return ""; }
+  std::string WhyMissing(DeviceId /*device*/, const v1::KernelCode* /*code*/) const override {
+    return "";
+  }
   const DetectorSet& detectors() const override { return detectors_; }
   absl::StatusOr<std::unique_ptr<Runner>> Lease(const LeaseRequest& /*request*/,
                                                 const std::stop_token& /*stop*/) override {

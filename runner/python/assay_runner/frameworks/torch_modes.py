@@ -1,0 +1,101 @@
+"""PyTorch's modes."""
+
+from functools import partial
+from typing import Any
+
+import torch
+
+from ..modes import Mode
+
+
+def _attribute(name: str, owner: object, attribute: str) -> Mode:
+    return Mode(name, partial(getattr, owner, attribute), partial(setattr, owner, attribute))
+
+
+def _set_default_device(device: Any) -> None:
+    # Naming the CPU would leave a slow hook on every call.
+    torch.set_default_device(None if device.type == "cpu" else device)
+
+
+def _determinism() -> str:
+    if not torch.are_deterministic_algorithms_enabled():
+        return "off"
+    return "warn" if torch.is_deterministic_algorithms_warn_only_enabled() else "on"
+
+
+def _set_determinism(state: str) -> None:
+    torch.use_deterministic_algorithms(state != "off", warn_only=state == "warn")
+
+
+def _precision_modes() -> list[Mode]:
+    """From 2.9 on, the older settings refuse to be read once a newer one was written."""
+    backends = torch.backends
+    if not hasattr(backends, "fp32_precision"):
+        return [
+            Mode(
+                "the float32 matmul precision",
+                torch.get_float32_matmul_precision,
+                torch.set_float32_matmul_precision,
+            ),
+            _attribute("cuDNN's TF32", backends.cudnn, "allow_tf32"),
+        ]
+    owners = {
+        "every backend": backends,
+        "CUDA's matmul": backends.cuda.matmul,
+        "cuDNN's convolutions": backends.cudnn.conv,
+        "cuDNN's RNNs": backends.cudnn.rnn,
+        "oneDNN's matmul": backends.mkldnn.matmul,
+    }
+    return [
+        Mode("the float32 matmul precision", _matmul_precision, _set_matmul_precision),
+        *(
+            _attribute(f"the float32 precision of {name}", owner, "fp32_precision")
+            for name, owner in owners.items()
+        ),
+    ]
+
+
+def _matmul_precision() -> str:
+    try:
+        return str(torch.get_float32_matmul_precision())
+    except RuntimeError:
+        return "set for each backend"
+
+
+def _set_matmul_precision(precision: str) -> None:
+    if " " not in precision:
+        torch.set_float32_matmul_precision(precision)
+
+
+def _autocast_modes(device: str) -> list[Mode]:
+    return [
+        Mode(
+            f"autocast on {device}",
+            partial(torch.is_autocast_enabled, device),
+            partial(torch.set_autocast_enabled, device),
+        ),
+        Mode(
+            f"autocast's dtype on {device}",
+            partial(torch.get_autocast_dtype, device),
+            partial(torch.set_autocast_dtype, device),
+        ),
+    ]
+
+
+def torch_modes(with_cuda: bool) -> list[Mode]:
+    modes = [
+        Mode("the default dtype", torch.get_default_dtype, torch.set_default_dtype),
+        Mode("the default device", torch.get_default_device, _set_default_device),
+        Mode("the gradient mode", torch.is_grad_enabled, torch.set_grad_enabled),
+        Mode("determinism", _determinism, _set_determinism),
+        _attribute("cuDNN's determinism", torch.backends.cudnn, "deterministic"),
+        *_autocast_modes("cpu"),
+        *_autocast_modes("cuda"),
+        *_precision_modes(),
+    ]
+    if with_cuda:
+        modes += [
+            Mode("the current device", torch.cuda.current_device, torch.cuda.set_device),
+            Mode("the current stream", torch.cuda.current_stream, torch.cuda.set_stream),
+        ]
+    return modes

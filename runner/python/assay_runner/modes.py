@@ -1,0 +1,66 @@
+"""Guards on the modes of a process: the settings that outlast a call, and change later ones."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    get: Callable[[], Any]
+    set: Callable[[Any], object]
+
+    def change(self, before: Any, after: Any) -> str:
+        """Such as "the default dtype (torch.float64, was torch.float32)"."""
+        if not isinstance(before, Mapping):
+            return f"{self.name} ({after}, was {before})"
+        # Only the keys, since a variable may hold a secret.
+        keys = sorted(key for key in {*before, *after} if before.get(key) != after.get(key))
+        return f"{self.name} ({', '.join(map(os.fsdecode, keys))})"
+
+
+class ModeGuard:
+    """Puts back, at the end of a scope, each mode that changed in it. Guards nest."""
+
+    def __init__(self, modes: Sequence[Mode]) -> None:
+        self.modes = modes
+        # Describes each change, once the scope has ended.
+        self.leaks: dict[Mode, str] = {}
+
+    def __enter__(self) -> "ModeGuard":
+        self.before = [mode.get() for mode in self.modes]
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # In order, because one mode may hide or follow an earlier one.
+        for mode, before in zip(self.modes, self.before, strict=True):
+            after = mode.get()
+            if after != before:
+                self.leaks[mode] = mode.change(before, after)
+                mode.set(before)
+
+
+def _set_environment(variables: Mapping[bytes, bytes]) -> None:
+    for name in os.environb.keys() - variables.keys():
+        del os.environb[name]
+    os.environb.update(variables)
+
+
+def _working_folder() -> str:
+    # Unlike `getcwd`, this has an answer once the folder is removed.
+    return os.readlink("/proc/self/cwd")
+
+
+ENVIRONMENT = Mode("environment variables", lambda: dict(os.environb), _set_environment)
+WORKING_FOLDER = Mode("the working folder", _working_folder, os.chdir)
+
+
+def process_modes() -> list[Mode]:
+    modes = [ENVIRONMENT, WORKING_FOLDER]
+    try:
+        import numpy
+    except ImportError:
+        return modes
+    return [*modes, Mode("NumPy's error state", numpy.geterr, lambda state: numpy.seterr(**state))]

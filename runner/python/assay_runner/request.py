@@ -1,0 +1,76 @@
+"""What the daemon asks of a function; bridge.cc describes it."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
+DLPACK_CODES = {kind: code for code, kind in DLPACK_KINDS.items()}
+DLPACK_BOOL = 6
+DLPACK_UNKNOWN = 255
+
+
+def dlpack_type(dtype: str) -> tuple[int, int]:
+    if dtype == "bool":
+        return DLPACK_BOOL, 8
+    match = re.fullmatch(r"([a-z]+)(\d+)", dtype)
+    if not match or match[1] not in DLPACK_CODES:
+        return DLPACK_UNKNOWN, 0
+    return DLPACK_CODES[match[1]], int(match[2])
+
+
+def is_inexact(dtype: str) -> bool:
+    return dtype.startswith(("float", "bfloat", "complex"))
+
+
+class Slot(NamedTuple):
+    """One of the request's tensors."""
+
+    # Counts the inputs, and then the outputs.
+    position: int
+    name: str
+    code: int
+    bits: int
+    shape: list[int]
+    strides: list[int]
+    in_place_of: int | None
+
+    @property
+    def dtype(self) -> str:
+        return "bool" if self.code == DLPACK_BOOL else f"{DLPACK_KINDS[self.code]}{self.bits}"
+
+    @property
+    def is_empty(self) -> bool:
+        return 0 in self.shape
+
+    @property
+    def is_packed(self) -> bool:
+        return self.is_empty or all(
+            size == 1 or stride == math.prod(self.shape[axis + 1 :])
+            for axis, (size, stride) in enumerate(zip(self.shape, self.strides, strict=True))
+        )
+
+
+class Request:
+    def __init__(self, described: dict[str, Any]) -> None:
+        def slots(key: str, first: int = 0) -> list[Slot]:
+            return [Slot(position, *slot) for position, slot in enumerate(described[key], first)]
+
+        self.entry: str = described["entry"]
+        self.role: str = described["role"]
+        self.op: str = described["op"]
+        self.dtype: str = described["dtype"]
+        self.is_swept: bool = described["is_swept"]
+        self.form: dict[str, Any] | None = described["form"]
+        self.attrs: dict[str, tuple[str, Any]] = described["attrs"]
+        self.inputs = slots("inputs")
+        self.outputs = slots("outputs", len(self.inputs))
+        self.forward_outputs = slots("forward_outputs")
+
+    def attr(self, name: str, own_dtype: Callable[[str], object]) -> object:
+        kind, value = self.attrs[name]
+        if kind == "floats":
+            return [float(text) for text in value]
+        convert = {"bool": bool, "float": float, "dtype": own_dtype}.get(kind)
+        return convert(value) if convert else value

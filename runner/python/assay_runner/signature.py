@@ -1,0 +1,82 @@
+"""Matches what a case has with what a function takes."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from inspect import Parameter
+from typing import Any
+
+from .errors import Fault, Misfit, Skip
+
+POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Function:
+    def __init__(self, name: str, function: Callable[..., Any], file: str) -> None:
+        self.name = name
+        self.function = function
+        # A framework's module takes anything, and passes it on.
+        described = inspect.unwrap(getattr(function, "forward", function))
+        try:
+            self.parameters = list(inspect.signature(described).parameters.values())
+        except (ValueError, TypeError):  # It is written in C.
+            self.parameters = [Parameter("inputs", Parameter.VAR_POSITIONAL)]
+        self.names = {each.name for each in self.parameters if each.kind not in VARIADIC}
+        self.takes_any_keyword = any(each.kind is Parameter.VAR_KEYWORD for each in self.parameters)
+        code = getattr(described, "__code__", None)
+        self.place = f"{code.co_filename}:{code.co_firstlineno}" if code else file
+
+    def __str__(self) -> str:
+        stars = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
+        names = [stars.get(each.kind, "") + each.name for each in self.parameters]  # type: ignore[call-overload]
+        return f"`{self.name}({', '.join(names)})`"
+
+    def __call__(self, inputs: Sequence[object], keywords: Mapping[str, object]) -> Any:
+        try:
+            args, kwargs = self.arrange(inputs, keywords)
+        except Misfit as misfit:  # Some operators take any number of inputs.
+            raise Skip(str(misfit)) from None
+        return self.function(*args, **kwargs)
+
+    def arrange(
+        self, inputs: Sequence[object], keywords: Mapping[str, object]
+    ) -> tuple[list[object], dict[str, object]]:
+        """The inputs go to the parameters that no keyword names, so `out` may come first."""
+        args, kwargs, rest = [], dict(keywords), list(inputs)
+        has_gap = False
+        for parameter in self.parameters:
+            by_position = parameter.kind in POSITIONAL and not has_gap
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                args, rest = args + rest, []
+            elif parameter.name in keywords:
+                if by_position:
+                    args.append(kwargs.pop(parameter.name))
+            elif by_position and rest:
+                args.append(rest.pop(0))
+            elif parameter.default is Parameter.empty and parameter.kind not in VARIADIC:
+                raise Misfit(f"{self} gets nothing for `{parameter.name}`")
+            else:
+                has_gap = True
+        if rest:
+            raise Misfit(f"{self} takes {len(inputs) - len(rest)} of the {len(inputs)} inputs")
+        return args, kwargs
+
+    def input_names(self, keywords: Collection[str]) -> list[str]:
+        positional = [each.name for each in self.parameters if each.kind in POSITIONAL]
+        return [name for name in positional if name not in keywords]
+
+    def check(self, form: Mapping[str, Any]) -> list[str]:
+        """Gives the form's keywords that it names."""
+        offered = [*form["keywords"], *form["outputs"], "dtype", "device"]
+        named = [name for name in offered if name in self.names]
+        inputs = self.input_names(named) if form["open_inputs"] else form["inputs"]
+        try:
+            self.arrange(inputs, dict.fromkeys(named))
+            lacking = [name for name in form["needed"] if name not in named]
+            if lacking and self.names.isdisjoint(form["outputs"]):
+                raise Misfit(f"{self} must take `{lacking[0]}`")
+        except Misfit as misfit:
+            first = f"({', '.join(form['inputs'])}), and then " if form["inputs"] else ""
+            offer = f"It is given {first}by name any of: {', '.join(offered)}"
+            raise Fault("load", f"{self.place}: {misfit}. {offer}") from None
+        return named
