@@ -101,7 +101,7 @@ uint64_t Timers(const Fd& list) {
 
 }  // namespace
 
-Leftovers::State Leftovers::Read() const {
+Leftovers::State Leftovers::Read(const wire::Request& request) const {
   enum StatField : uint8_t {
     kFaults = 10,
     kNice = 19,
@@ -112,19 +112,21 @@ Leftovers::State Leftovers::Read() const {
   };
   const auto stat = ProcFields(stat_);
   const Fd free(fcntl(stat_.get(), F_DUPFD_CLOEXEC, 0));
-  return {.settings = {{"changed how signals are handled",
-                        absl::HashOf(stat[kBlocked], stat[kIgnored], SignalActions(stat[kCaught]))},
-                       {"left an alarm set", IsAlarmSet() ? 1U : 0U},
-                       {"left a timer", Timers(timers_)},
-                       {"changed the working folder", WorkingFolder()},
-                       {"changed the umask", FileMask()},
-                       {"changed the environment", EnvironmentVariables()},
-                       {"changed a resource limit", ResourceLimits()},
-                       {"changed its priority", stat[kNice]},
-                       {"changed the cores that it may run on", AllowedCores()}},
-          .threads = static_cast<int64_t>(stat[kThreads]),
-          .page_faults = static_cast<int64_t>(stat[kFaults]),
-          .first_free_descriptor = free ? free.get() : INT32_MAX};
+  return {
+      .settings = {{"changed how signals are handled",
+                    absl::HashOf(stat[kBlocked], stat[kIgnored], SignalActions(stat[kCaught]))},
+                   {"left an alarm set", IsAlarmSet() ? 1U : 0U},
+                   {"left a timer", Timers(timers_)},
+                   {"changed the working folder", WorkingFolder()},
+                   {"changed the umask", FileMask()},
+                   // Python has a guard for that, and its frameworks set variables of their own.
+                   {"changed the environment", request.has_python() ? 0 : EnvironmentVariables()},
+                   {"changed a resource limit", ResourceLimits()},
+                   {"changed its priority", stat[kNice]},
+                   {"changed the cores that it may run on", AllowedCores()}},
+      .threads = static_cast<int64_t>(stat[kThreads]),
+      .page_faults = static_cast<int64_t>(stat[kFaults]),
+      .first_free_descriptor = free ? free.get() : INT32_MAX};
 }
 
 int64_t Leftovers::PrivateBytes() const {
@@ -142,12 +144,12 @@ void Leftovers::Look(const wire::Request& request, wire::Reply& reply) {
     timers_ = Fd(open("/proc/self/timers", O_RDONLY | O_CLOEXEC));
   }
   if (is_first || reply.set_itself_up()) {
-    loaded_ = Read();
+    loaded_ = Read(request);
     private_bytes_ = PrivateBytes();
     threads_ = 1;  // Threads from loading are looked at with those of the first launch.
     return;
   }
-  const State now = Read();
+  const State now = Read(request);
   reply.set_started_threads(now.threads > std::exchange(threads_, now.threads));
   reply.set_left_behind(Compare(now, request));
   if (!reply.left_behind().empty()) reply.set_retire(true);

@@ -32,7 +32,7 @@ class Leftovers {
     int64_t first_free_descriptor = 0;
   };
 
-  State Read() const;
+  State Read(const wire::Request& request) const;
   int64_t PrivateBytes() const;
   std::string Compare(const State& now, const wire::Request& request);
   std::string CheckMemory(const wire::Request& request);

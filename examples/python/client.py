@@ -14,6 +14,7 @@ import uuid
 from collections.abc import Iterator
 
 import grpc
+
 from assay.v1 import job_pb2, result_pb2, service_pb2, service_pb2_grpc, suite_pb2, tensor_pb2
 
 

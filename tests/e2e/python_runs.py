@@ -34,8 +34,5 @@ class PythonRuns:
         return self("--op", op, "--kernel", kernel, *flags, **options)
 
 
-
-
-
 def assert_passed(outcome):
     assert outcome.status == 0, outcome.stdout + outcome.stderr

@@ -17,7 +17,17 @@ def check_includes(root):
 
 @pytest.fixture
 def tree(tmp_path):
-    for folder in ("base", "client", "docs", "kernels", "proto", "python", "runner", "server", "tensor"):
+    for folder in (
+        "base",
+        "client",
+        "docs",
+        "kernels",
+        "proto",
+        "python",
+        "runner",
+        "server",
+        "tensor",
+    ):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     return tmp_path
 

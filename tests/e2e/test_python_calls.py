@@ -34,7 +34,12 @@ def test_an_attribute_that_is_not_named_stays_at_its_default(run_python):
     assert_passed(last)
     for result, attrs in zip(last.results, attrs_of(last), strict=True):
         assert int(attrs["axis"]) == max(len(result["inputs"][0]["shape"]) - 1, 0)
-    assert "axis=0" in run_python("--op", "softmax", *flags, "--entry", "any_axis", "--list", report=False).stdout
+    assert (
+        "axis=0"
+        in run_python(
+            "--op", "softmax", *flags, "--entry", "any_axis", "--list", report=False
+        ).stdout
+    )
     assert_passed(run_python("--op", "sum", *flags))
 
 
@@ -62,15 +67,21 @@ def test_attributes_arrive_as_python_values(run_python):
 
 def test_numpy_skips_bfloat16_and_has_only_the_cpu(run_python):
     run_python.write("copy.py", RELU)
-    outcome = run_python("--op", "relu", "--kernel", "copy.py", "--shard", "1/9", "--python", "plain")
+    outcome = run_python(
+        "--op", "relu", "--kernel", "copy.py", "--shard", "1/9", "--python", "plain"
+    )
     assert_passed(outcome)
-    assert {result["reason"] for result in outcome.with_verdict("skipped")} == {"NumPy has no bfloat16"}
+    assert {result["reason"] for result in outcome.with_verdict("skipped")} == {
+        "NumPy has no bfloat16"
+    }
     assert {result["device"] for result in outcome.results} == {"cpu"}
 
 
 def test_local_modules_travel_and_nothing_is_run_by_the_client(run_python, tmp_path):
     run_python.write("pkg/__init__.py", "")
-    run_python.write("pkg/ops/__init__.py", "from .act import (\n    other as o,  # import nothing\n    relu,\n)")
+    run_python.write(
+        "pkg/ops/__init__.py", "from .act import (\n    other as o,  # import nothing\n    relu,\n)"
+    )
     run_python.write("pkg/ops/act.py", "from .. import base\nrelu = other = base.relu")
     run_python.write("pkg/base.py", "def relu(x):\n    import far; return far.relu(x)")
     run_python.write("extra/far.py", RELU)
@@ -87,7 +98,9 @@ def test_local_modules_travel_and_nothing_is_run_by_the_client(run_python, tmp_p
     assert_passed(run_python.one_call("relu", "pkg/k.py", "-I", "extra", env={"PATH": ""}))
 
 
-@pytest.mark.parametrize("text", ["\ufeff" + RELU, RELU.replace("\n", "\r\n"), RELU.replace("\n", "\r")])
+@pytest.mark.parametrize(
+    "text", ["\ufeff" + RELU, RELU.replace("\n", "\r\n"), RELU.replace("\n", "\r")]
+)
 def test_a_file_as_people_save_it(run_python, tmp_path, text):
     (tmp_path / "my kernel-1.2.py").write_bytes(text.encode())
     assert_passed(run_python.one_call("relu", "my kernel-1.2.py"))
@@ -97,12 +110,24 @@ def test_a_file_as_people_save_it(run_python, tmp_path, text):
     ("op", "text", "words"),
     [
         ("relu", "import numpy\ndef relu(x:\n", "k.py:2: SyntaxError"),
-        ("relu", "import numpy\nimport absent", "k.py:2: the Python environment 'plain' has no module `absent`"),
+        (
+            "relu",
+            "import numpy\nimport absent",
+            "k.py:2: the Python environment 'plain' has no module `absent`",
+        ),
         ("relu", "import torch", "the Python environment 'plain' has no torch"),
         ("relu", "import numpy\n1 / 0", "k.py:2: ZeroDivisionError"),
         ("relu", "import numpy, os\nos.abort()", "k.py cannot be imported"),
-        ("relu", "import numpy\ndef rule(x): pass", "k.py has no function `relu` or `kernel`; it has rule"),
-        ("relu", "import numpy\ndef relu(x, dim): pass", "k.py:2: `relu(x, dim)` gets nothing for `dim`"),
+        (
+            "relu",
+            "import numpy\ndef rule(x): pass",
+            "k.py has no function `relu` or `kernel`; it has rule",
+        ),
+        (
+            "relu",
+            "import numpy\ndef relu(x, dim): pass",
+            "k.py:2: `relu(x, dim)` gets nothing for `dim`",
+        ),
         ("add", "import numpy\ndef add(x): pass", "`add(x)` takes 1 of the 2 inputs"),
         ("cast", "import numpy\ndef cast(x): pass", "`cast(x)` must take `to`"),
         ("relu", "def relu(x): pass", "k.py imports none of torch, paddle, numpy"),
@@ -120,11 +145,13 @@ def test_which_python(run_python, daemon, tmp_path):
     for flags, options, words in [
         (["--python", "nope"], {}, "no Python environment 'nope'; it has full, plain"),
         (["--python", sys.executable], {}, "it has full, plain"),
-        ([], {"server": daemon.address}, "offers no Python"),
         (["--python", "/bin/false"], {"server": None}, "does not run"),
     ]:
         outcome = run_python.one_call("relu", "k.py", *flags, **options)
         assert outcome.status == 2 and words in outcome.stderr, outcome.stderr
+
+    outcome = run_python.one_call("relu", "k.py", server=daemon.address)
+    assert outcome.status == 3 and "offers no Python" in outcome.stderr
 
     on_path = run_python.one_call("relu", "k.py", server=None, env={"PATH": str(FRAMEWORKS.parent)})
     named = run_python.one_call("relu", "k.py", "--python", "plain")
@@ -167,7 +194,9 @@ def test_a_failure_replays_shrinks_and_dumps(run_python, tmp_path):
 def test_bench_times_a_function_against_another(python_daemon, run_python, tmp_path):
     run_python.write("k.py", "import torch\nrelu = torch.relu\ndef other(x): return x.clamp(min=0)")
     flags = ["--op", "relu", "--kernel", "k.py", "--against", "k.py:other", "--shape", "4096"]
-    outcome = run_assay("bench", *flags, "--device", "cpu", server=python_daemon.address, cwd=tmp_path, report=True)
+    outcome = run_assay(
+        "bench", *flags, "--device", "cpu", server=python_daemon.address, cwd=tmp_path, report=True
+    )
     assert_passed(outcome)
     assert all(r["benchmark"]["against"]["median_seconds"] > 0 for r in outcome.results)
 

@@ -4,7 +4,7 @@ import csv
 import subprocess
 
 import pytest
-from harness import ROOT, Daemon, FRAMEWORKS
+from harness import FRAMEWORKS, ROOT, Daemon
 from python_runs import KERNELS, assert_passed
 
 CONDUCT = KERNELS / "conduct.py"
@@ -16,7 +16,9 @@ with (CORPUS / "manifest.tsv").open(newline="") as manifest:
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['file']}:{row['entry']}")
 def test_the_corpus(run_python, row):
     flags = ["--op", row["op"], "--kernel", CORPUS / row["file"], "--entry", row["entry"]]
-    flags += ["--device", "cpu", "--fail-fast"] + (row["flags"].split() if row["flags"] != "-" else [])
+    flags += ["--device", "cpu", "--fail-fast"] + (
+        row["flags"].split() if row["flags"] != "-" else []
+    )
     if row["expect"] == "pass":
         return assert_passed(run_python(*flags, "--shard", "1/5"))
     outcome = run_python(*flags)
@@ -47,7 +49,7 @@ def test_a_right_result_passes_in_any_form(run_python, entry):
         ("returns_float64", "dtype", "float64, not float32"),
         ("returns_a_column", "shape", "[5, 1], not [5]"),
         ("leaves_one_unwritten", "unwritten", "out[0]"),
-        ("reads_uninitialized_memory", "unwritten", "out[0]"),
+        ("reads_uninitialized_memory", "values", "nan"),
         ("writes_just_past_a_temporary", "bounds", "byte 12 of a tensor of 12 bytes"),
         ("writes_far_past_its_output", "bounds", "byte 8192 of a tensor of 20 bytes"),
         ("changes_its_input", "inputs", "x"),
@@ -65,7 +67,8 @@ def test_tracebacks_have_the_users_own_paths(run_python):
     message = run_python.one_call("relu", "lib/k.py:raises").results[0]["checks"][0]["message"]
     places = [line.split(":")[0].strip() for line in message.splitlines()[1:]]
     assert places == ["lib/k.py"] * 2 and "in _helper" in message
-    assert 'File "lib/k.py", line' in run_python.one_call("relu", "lib/k.py:segfaults").stdout
+    [crashed] = run_python.one_call("relu", "lib/k.py:segfaults").results
+    assert 'File "lib/k.py", line' in crashed["output"].splitlines()[-1]
 
 
 def test_assertions_skip_and_refusals_can_be_expected(run_python):

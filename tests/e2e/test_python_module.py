@@ -66,7 +66,9 @@ def test_a_pytest_file_finds_a_planted_bug_with_the_wheel_alone(packages, tmp_pa
     [wheel] = packages.glob("assay_kernels-*.whl")
     subprocess.run([programs / "pip", "install", "-q", wheel, "numpy", "pytest"], check=True)
     (tmp_path / "test_kernels.py").write_text(USER_TESTS)
-    (tmp_path / "helpers.py").write_text("def leaky(x, slope): return x * ((x >= 0) + slope * (x < 0)).astype(x.dtype)")
+    (tmp_path / "helpers.py").write_text(
+        "def leaky(x, slope): return x * ((x >= 0) + slope * (x < 0)).astype(x.dtype)"
+    )
     env = client_environment(PATH="/usr/bin:/bin", TMPDIR=str(tmp_path))
     done = sh(programs / "pytest", "-q", "test_kernels.py", cwd=tmp_path, env=env)
     assert "1 failed, 4 passed" in done.stdout, done.stdout + done.stderr

@@ -11,11 +11,17 @@ RAGGED = {
     "dims": {"B": [1, 7], "N": [3, 100]},
 }
 TOP_K = {"verify": f"{OWN}:verify_top_k", "attrs": {"k": 3}, "inputs": {"x": {"shape": [4, 99]}}}
-NORM = {"reference": f"{OWN}:scaled_norm", "attrs": {"scale": 2}, "inputs": {"x": {"shape": [4, 99]}}}
+NORM = {
+    "reference": f"{OWN}:scaled_norm",
+    "attrs": {"scale": 2},
+    "inputs": {"x": {"shape": [4, 99]}},
+}
 
 
 def test_a_ragged_batch_needs_no_stored_answer(run_python):
-    outcome = run_python.suite({"kernel": f"{OWN}:ragged_sum", "dtypes": ["bfloat16", "float32"], **RAGGED})
+    outcome = run_python.suite(
+        {"kernel": f"{OWN}:ragged_sum", "dtypes": ["bfloat16", "float32"], **RAGGED}
+    )
     assert len(outcome.with_verdict("passed")) == 16, outcome.stdout
     result = outcome.results[0]
     assert [tensor["name"] for tensor in result["inputs"]] == ["values", "offsets"]
@@ -58,7 +64,10 @@ def test_verify_replaces_an_operators_reference(run_python):
     test = {"op": "argmax", "kernel": "k.py", "inputs": {"x": [1, 2, 2]}}
     assert run_python.suite(test).status == 1
     assert_passed(run_python.suite({**test, "verify": "k.py"}))
-    assert "not a maximum" in run_python.suite({**test, "verify": "k.py", "kernel": "k.py:first"}).stdout
+    assert (
+        "not a maximum"
+        in run_python.suite({**test, "verify": "k.py", "kernel": "k.py:first"}).stdout
+    )
 
 
 def test_a_reference_that_says_float_still_gives_a_tight_bound(run_python):
@@ -92,7 +101,9 @@ def test_a_judge_never_shares_a_process_with_the_kernel(run_python):
     assert "IndexError" in outcome.stdout and outcome.status == 1
 
 
-@pytest.mark.parametrize(("key", "words"), [("reference", "in the reference"), ("make_inputs", "in `make_inputs`")])
+@pytest.mark.parametrize(
+    ("key", "words"), [("reference", "in the reference"), ("make_inputs", "in `make_inputs`")]
+)
 def test_a_broken_judge_is_blamed_and_is_no_expected_failure(run_python, key, words):
     test = {"kernel": f"{OWN}:ragged_sum", **RAGGED, key: f"{OWN}:raises", "xfail": {"reason": "-"}}
     outcome = run_python.suite(test)

@@ -7,10 +7,10 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "client/suite/code/elf.h"
+#include "client/suite/code/imports.h"
 #include "client/suite/code/includes.h"
 #include "client/suite/read/suite.h"
 #include "tests/fuzz/targets.h"
-#include "client/suite/code/imports.h"
 
 namespace assay::fuzz {
 namespace {
@@ -128,7 +128,8 @@ bool HasImports(std::string_view input) {
 }
 
 std::vector<std::string> ImportsSeeds() {
-  return {"import a.b as c, d # e\nfrom ..f import (g,\n h)\n\"\"\"i\"\"\"\nfrom j \\\n import *\n"};
+  return {
+      "import a.b as c, d # e\nfrom ..f import (g,\n h)\n\"\"\"i\"\"\"\nfrom j \\\n import *\n"};
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ Target ReplyTarget();
 
 inline auto AllTargets() {
   return std::array{SuiteTarget(),    NpyTarget(),     SafetensorsTarget(), ElfTarget(),
-                    IncludesTarget(), RequestTarget(), ReplyTarget()};
+                    IncludesTarget(), ImportsTarget(), RequestTarget(),     ReplyTarget()};
 }
 
 void Require(bool holds, std::string_view promise);

@@ -2,7 +2,22 @@
 
 import torch
 import torch.nn.functional as F
-from torch import add, atleast_1d, atleast_2d, atleast_3d, div, exp, log, matmul, maximum, mul, relu, sigmoid, sub, tanh  # noqa: F401
+from torch import (  # noqa: F401
+    add,
+    atleast_1d,
+    atleast_2d,
+    atleast_3d,
+    div,
+    exp,
+    log,
+    matmul,
+    maximum,
+    mul,
+    relu,
+    sigmoid,
+    sub,
+    tanh,
+)
 
 
 def gather(x, index, axis):

@@ -34,11 +34,13 @@ class ModeGuard:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # In order, because one mode may hide or follow an earlier one.
-        for mode, before in zip(self.modes, self.before, strict=True):
-            after = mode.get()
-            if after != before:
+        pairs = list(zip(self.modes, self.before, strict=True))
+        for mode, before in pairs:
+            if (after := mode.get()) != before:
                 self.leaks[mode] = mode.change(before, after)
+        # Each is read again, because putting one back may change a later one.
+        for mode, before in pairs if self.leaks else ():
+            if mode.get() != before:
                 mode.set(before)
 
 

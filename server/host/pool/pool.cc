@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_replace.h"
 #include "server/host/pool/gpus.h"
 
 namespace assay::host {
@@ -13,14 +12,6 @@ namespace {
 constexpr int64_t kSmallArenaBytes = 64 << 20;
 // Over all idle arenas. The newest is kept whatever its size.
 constexpr int64_t kMostIdleBytes = int64_t{2} << 30;
-
-void UseAlias(const std::pair<std::string, std::string>& alias, Observation& observation) {
-  wire::Reply& reply = observation.reply;
-  for (std::string* text : {&observation.output, reply.mutable_message(),
-                            reply.mutable_load_error(), reply.mutable_capture_error()}) {
-    absl::StrReplaceAll({{alias.first, alias.second}}, text);
-  }
-}
 
 // One of a few words, for a metric's label.
 std::string_view ReplacementCause(const absl::StatusOr<Observation>& observation) {
@@ -63,7 +54,7 @@ class Pool::Leased : public Runner {
                                   const std::stop_token& stop) override {
     if (claim_ == nullptr) return FailedPrecondition("this runner has failed already");
     absl::StatusOr<Observation> observation = LoadAndRun(request, timeout, stop);
-    if (observation.ok() && !setup_.alias.first.empty()) UseAlias(setup_.alias, *observation);
+    if (observation.ok() && setup_.reword) setup_.reword(*observation);
     if (warm_->process->ended() && !may_end_) {
       pool_.events_.RunnerReplaced(device(), ReplacementCause(observation));
     }

@@ -114,6 +114,7 @@ absl::Status RunnerProcess::Converse(const wire::Request& request, Seconds timeo
   Seconds compile_left = compile_time_;
   while (true) {
     const bool compiling = request.has_python() && reader.compiling();
+    has_compiled_ = has_compiled_ || compiling;
     Seconds& left = compiling ? compile_left : run_left;
     const auto deadline = DeadlineIn(left);
     const absl::Cleanup spend = [&] { left = deadline - Clock::now(); };
@@ -169,8 +170,7 @@ absl::StatusOr<Observation> RunnerProcess::Exchange(wire::Request& request, Seco
   has_launched_ = has_launched_ || launched;
   observation.left_behind = reply.left_behind();
   // A compiler may keep helpers.
-  if (replied && request.has_python() && reply.set_itself_up())
-    own_processes_ = process_->CountProcesses();
+  if (replied && std::exchange(has_compiled_, false)) own_processes_ = process_->CountProcesses();
   // A process that the kernel left behind goes with the runner, so that none outlives its case.
   if (replied && !awaits_exit && process_->CountProcesses() > own_processes_)
     observation.left_behind = "left a process running";

@@ -71,6 +71,8 @@ class RunnerProcess {
   int64_t own_processes_ = 0;
   bool ended_ = false;
   bool has_launched_ = false;
+  // In this request.
+  bool has_compiled_ = false;
   std::array<uint64_t, 32> request_ids_{};
   size_t request_count_ = 0;
   std::array<char, 1 << 14> received_{};

@@ -9,11 +9,11 @@
 #include <memory>
 #include <stop_token>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "server/host/spawn/child.h"
 #include "server/host/spawn/spawner.h"
+#include "server/workload/runners.h"
 
 namespace assay::host {
 
@@ -35,8 +35,8 @@ struct RunnerSetup {
   Variables env = {};
   // If this is set, it starts the runners, and the members above but `key` are unused.
   RunnerStarter start = nullptr;
-  // In what its runners say, the first stands for the second: the user's own name for a folder.
-  std::pair<std::string, std::string> alias = {};
+  // Puts what its runners say into the user's terms.
+  std::function<void(Observation&)> reword = nullptr;
   // The least time that loading gets.
   Seconds load_time{10};
   // Its runners are not meant to last, so the metrics do not count them as replaced.

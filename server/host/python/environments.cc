@@ -100,7 +100,10 @@ absl::StatusOr<PythonEnvironment> PythonEnvironments::Ask(const NamedPython& pyt
                                                           const std::stop_token& stop) const {
   const std::string label = fmt::format("'{}'", Printable(python.name));
   const auto broken = [&](std::string_view why) {
-    return FailedPrecondition("the Python environment {} does not run: {}", label, why);
+    // Whoever named it has to mend it.
+    return absl::Status(options_.takes_any_python ? absl::StatusCode::kInvalidArgument
+                                                  : absl::StatusCode::kFailedPrecondition,
+                        fmt::format("the Python environment {} does not run: {}", label, why));
   };
   const auto process = spawner_.Start(
       {.command = {.argv = {ProgramOf(python.path), PythonScripts(options_) / "describe.py"}}});

@@ -1,7 +1,9 @@
 #include "server/host/python/job_python.h"
 
+#include <functional>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "nlohmann/json.hpp"
@@ -20,6 +22,19 @@ std::string SettingsOf(const v1::KernelCode& code, const std::filesystem::path& 
                                    {"file", (root / code.sources(0).path()).string()},
                                    {"folders", folders}};
   return settings.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// Gives paths as the user knows them, and ends a crash's traceback where the runner's own begins.
+void Reword(const std::string& root, const std::string& users_root, Observation& observation) {
+  wire::Reply& reply = observation.reply;
+  for (std::string* text : {&observation.output, reply.mutable_message(),
+                            reply.mutable_load_error(), reply.mutable_capture_error()}) {
+    absl::StrReplaceAll({{root, users_root}}, text);
+  }
+  if (!reply.has_crash()) return;
+  std::string& output = observation.output;
+  const size_t own = output.find("/assay_runner/", output.rfind("Stack (most recent call first)"));
+  if (own != std::string::npos) output.resize(output.rfind('\n', own) + 1);
 }
 
 }  // namespace
@@ -59,7 +74,7 @@ absl::StatusOr<JobPython::Tree> JobPython::Plant(const v1::KernelCode& code) con
   return Tree{std::move(folder),
               {.key = root,
                .start = fork,
-               .alias = {root.string() + "/", UsersPath(code, "")},
+               .reword = std::bind_front(Reword, root.string() + "/", UsersPath(code, "")),
                // Importing may compile an extension.
                .load_time = Seconds(limits_.max_compile_seconds),
                // Frameworks keep caches of their own.

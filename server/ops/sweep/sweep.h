@@ -18,18 +18,18 @@ struct DrawRange {
 
 struct SweepRequest {
   // Every variant keeps these.
-  Attrs given = {  // Attributes that keep the default which the operator derives.
-      std::vector<std::string> derived = {};
+  Attrs given = {};
+  // Its names are among the operator's `dims`.
+  Domain domain = {};
+  uint64_t seed = 0;
+  bool with_large = false;
+  // If there are any, the sweep is the one plain call whose first inputs have these shapes.
+  std::vector<Shape> shapes = {};
+  // If set, the sweep is these random calls. Each depends on the seed and its number alone.
+  std::optional<DrawRange> draws = std::nullopt;
+  // Attributes that keep the default which the operator derives.
+  std::vector<std::string> derived = {};
 };
-// Its names are among the operator's `dims`.
-Domain domain = {};
-uint64_t seed = 0;
-bool with_large = false;
-// If there are any, the sweep is the one plain call whose first inputs have these shapes.
-std::vector<Shape> shapes = {};
-// If set, the sweep is these random calls. Each depends on the seed and its number alone.
-std::optional<DrawRange> draws = std::nullopt;
-};  // namespace assay::ops
 
 // For a dtype that the operator has. The variants that `Resolve` refuses are left out. If all are,
 // the error is the first refusal.

@@ -1,5 +1,7 @@
 """One adapter for each framework."""
 
+import contextlib
+import importlib
 import os
 
 from .base import Framework
@@ -13,6 +15,9 @@ def load(name: str, device: str) -> Framework:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_NUM_THREADS", "1" if name == "paddle" else THREADS)
     os.environ.update(OMP_WAIT_POLICY="PASSIVE", KMP_BLOCKTIME="0")
+    # Seeding would otherwise import it in each runner.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("numpy.random")
     if name == "torch":
         from .with_torch import Torch
 

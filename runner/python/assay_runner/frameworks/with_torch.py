@@ -50,6 +50,7 @@ class Torch(Framework):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         self.place = torch.device("cuda:0" if device == "cuda" else "cpu")
+        torch.get_default_device()  # The first call imports a module.
         compiling.watch_torch_compile()
         os.environ["TRITON_INTERPRET"] = "1" if device == "cpu" else "0"
         if importlib.util.find_spec("triton"):
