@@ -4,6 +4,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <cmath>
+#include <map>
 
 #include "base/text.h"
 
@@ -62,6 +63,24 @@ void AppendValue(const pb::Message& message, const pb::Reflection& reflection,
 #undef ASSAY_GET
 }
 
+// Its keys must be strings. They are sorted, so that two reports can be compared as text.
+void AppendMap(const pb::Message& message, const FieldInfo* field, std::string& json) {
+  const FieldInfo* key = field->message_type()->map_key();
+  std::map<std::string, const pb::Message*> entries;
+  for (int i = 0; i < message.GetReflection()->FieldSize(message, field); ++i) {
+    const pb::Message& entry = message.GetReflection()->GetRepeatedMessage(message, field, i);
+    entries[entry.GetReflection()->GetString(entry, key)] = &entry;
+  }
+  json += '{';
+  for (const auto& [name, entry] : entries) {
+    if (json.back() != '{') json += ',';
+    AppendString(name, json);
+    json += ':';
+    AppendValue(*entry, *entry->GetReflection(), field->message_type()->map_value(), -1, json);
+  }
+  json += '}';
+}
+
 void AppendMessage(const pb::Message& message, std::string& json) {
   const pb::Descriptor& type = *message.GetDescriptor();
   if (type.well_known_type() == pb::Descriptor::WELLKNOWNTYPE_TIMESTAMP) {
@@ -75,6 +94,10 @@ void AppendMessage(const pb::Message& message, std::string& json) {
     if (field->has_presence() && !reflection.HasField(message, field)) continue;
     json += json.back() == '{' ? "\"" : ",\"";
     json.append(field->name()) += "\":";
+    if (field->is_map()) {
+      AppendMap(message, field, json);
+      continue;
+    }
     if (!field->is_repeated()) {
       AppendValue(message, reflection, field, -1, json);
       continue;

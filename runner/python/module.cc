@@ -47,6 +47,7 @@ void Module::EndRequest(wire::Reply& reply) {
   NoteUnrestored(answer.status());
   if (answer.ok()) {
     reply.set_raised(answer->value("raised", false));
+    reply.set_retire(answer->value("retire", false));
     reply.set_set_itself_up(answer->value("set_itself_up", false));
   }
   heap_.EndRequest();

@@ -37,6 +37,7 @@ class Steps:
         self.current: Call | None = None
         self.guard: ModeGuard | None = None
         self.raised = False
+        self.is_spoiled = False
         self.setup = self.count_setup()
 
     @property
@@ -91,12 +92,15 @@ class Steps:
         try:
             self.bound.capture()
         except Exception as error:
+            # A capture that broke off leaves the framework in a state that is not the kernel's doing.
+            self.is_spoiled = self.framework.device == "cuda"
+            with contextlib.suppress(Fault):
+                self.check_modes()
             if errors.status_of(error) == errors.UNSUPPORTED:
                 raise
             what = errors.describe(error, self.source.root)
             raise Fault("capture", f"the kernel cannot be captured as a graph: {what}") from None
-        finally:
-            self.check_modes()
+        self.check_modes()
 
     def check_modes(self) -> None:
         guard, self.guard = self.guard, None
@@ -113,7 +117,11 @@ class Steps:
         # A request that the C++ half ended may have left the guard open.
         with contextlib.suppress(Fault):
             self.check_modes()
-        answer = {"raised": self.raised, "set_itself_up": self.count_setup() != self.setup}
+        answer = {
+            "raised": self.raised,
+            "retire": self.is_spoiled,
+            "set_itself_up": self.count_setup() != self.setup,
+        }
         self.current, self.raised, self.setup = None, False, self.count_setup()
         return answer if any(answer.values()) else None
 

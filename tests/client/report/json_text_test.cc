@@ -30,13 +30,21 @@ TEST(ToJson, PrintsZerosButNotWhatIsAbsent) {
             R"({"index":[],"got":{"real":-0.0},"allowed":0})");
 }
 
-// Maps, bytes and most well-known types have JSON forms of their own.
+TEST(ToJson, PrintsAMapAsASortedObject) {
+  const auto environment = FromText<v1::Environment>(
+      R"(python_packages { key: "b" value: "2" } python_packages { key: "a" value: "1" })");
+  EXPECT_THAT(ToJson(environment), testing::HasSubstr(R"("python_packages":{"a":"1","b":"2"})"));
+}
+
+// Bytes, other maps and most well-known types have JSON forms of their own.
 void ExpectPlainFields(const pb::Descriptor& type) {
   if (type.well_known_type() == pb::Descriptor::WELLKNOWNTYPE_TIMESTAMP) return;
   EXPECT_EQ(type.file()->package(), "assay.v1") << type.full_name();
   for (int i = 0; i < type.field_count(); ++i) {
     const pb::FieldDescriptor& field = *type.field(i);
-    EXPECT_FALSE(field.is_map() || field.type() == pb::FieldDescriptor::TYPE_BYTES)
+    EXPECT_NE(field.type(), pb::FieldDescriptor::TYPE_BYTES) << field.full_name();
+    EXPECT_TRUE(!field.is_map() ||
+                field.message_type()->map_key()->type() == pb::FieldDescriptor::TYPE_STRING)
         << field.full_name();
     if (field.message_type() != nullptr) ExpectPlainFields(*field.message_type());
   }

@@ -78,7 +78,7 @@ TEST_F(CodeTest, TakesAKernelForEachDevice) {
   EXPECT_THAT(LoadTest("reference: k.cu"), IsRefusal("a CPU kernel is needed"));
   EXPECT_THAT(LoadTest("kernel: {cuda: k.cu, gpu: k.cu}"), IsRefusal("a cuda kernel already"));
   EXPECT_THAT(LoadTest("kernel: {cpu: k.c, entry: e}"), IsRefusal("belongs inside"));
-  EXPECT_THAT(LoadTest("kernel: k.py"), IsRefusal("is not a .c, .cc"));
+  EXPECT_THAT(LoadTest("kernel: k.rs"), IsRefusal("is not a .c, .cc"));
   EXPECT_THAT(LoadTest("kernel: absent.cc"), IsRefusal("2:9: absent.cc: No such file"));
   EXPECT_THAT(LoadTest("kernel: {source: k.c, include_dirs: x}"),
               IsRefusal("no such include folder"));
