@@ -89,7 +89,11 @@ absl::StatusOr<std::vector<v1::Suite>> LoadSuites(const std::vector<std::string>
 absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags& kernel,
                                         const SweepFlags& flags, Uploads& uploads) {
   v1::Suite suite;
-  suite.set_name(Printable(op.empty() ? fs::path(kernel.files.front()).stem().string() : op));
+  suite.set_name(Printable(
+      op.empty() ? fs::path(kernel.files.front().substr(0, kernel.files.front().rfind(".py:")))
+                       .stem()
+                       .string()
+                 : op));
   v1::Test& test = *suite.add_tests();
   test.set_name("sweep");
   test.set_origin(op.empty() ? "--kernel " + Printable(kernel.files.front())

@@ -1,8 +1,7 @@
 """Paddle's own operators, as assay's: see paddle_ops.yaml."""
 
 import paddle
-
-Tensor = paddle.Tensor
+from paddle import Tensor
 
 
 def gather(x: Tensor, index: Tensor, axis: int) -> Tensor:

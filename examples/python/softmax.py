@@ -11,7 +11,14 @@ MOST_COLUMNS = 16384
 
 
 @triton.jit
-def _softmax_row(x, out, columns, row_stride, column_stride, BLOCK: tl.constexpr):
+def _softmax_row(
+    x: tl.tensor,
+    out: tl.tensor,
+    columns: tl.tensor,
+    row_stride: tl.tensor,
+    column_stride: tl.tensor,
+    BLOCK: tl.constexpr,
+) -> None:
     row = tl.program_id(0).to(tl.int64)
     column = tl.arange(0, BLOCK)
     inside = column < columns

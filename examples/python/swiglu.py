@@ -8,7 +8,9 @@ BLOCK = 1024
 
 
 @triton.jit
-def _swiglu_block(gate, up, out, count, BLOCK: tl.constexpr):
+def _swiglu_block(
+    gate: tl.tensor, up: tl.tensor, out: tl.tensor, count: tl.tensor, BLOCK: tl.constexpr
+) -> None:
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     inside = at < count
     g = tl.load(gate + at, mask=inside).to(tl.float32)

@@ -297,8 +297,11 @@ std::vector<std::string> JobRunners::SanitizerNotes() const {
 
 std::string JobRunners::WhyMissing(DeviceId device, const v1::KernelCode* code) const {
   std::string why = host_.pool().devices().WhyMissing(device);
-  if (code != nullptr && IsPython(*code))
-    return device.is_gpu() && why.empty() && python_ ? python_->WhyNoCuda(*code) : why;
+  if (code != nullptr && IsPython(*code)) {
+    if (device.is_gpu() && why.empty() && python_) why = python_->WhyNoCuda(*code);
+    if (!why.empty() && code->uses_triton()) why += "; `--device cpu` uses Triton's interpreter";
+    return why;
+  }
   if (device.is_cpu() || why_uncompiled_.empty()) return why;
   return why_uncompiled_ + (why.empty() ? "" : "; " + why);
 }

@@ -103,8 +103,15 @@ class Inspector {
       facts.input_names.assign(signature.inputs().begin(), signature.inputs().end());
     if (test.context.op == nullptr) return absl::OkStatus();
     for (const ops::AttrSpec& attr : test.context.op->attrs) {
-      if (std::ranges::count(signature.keywords(), attr.name) == 0)
-        facts.unnamed_attrs.emplace(attr.name);
+      if (std::ranges::count(signature.keywords(), attr.name) > 0) continue;
+      facts.unnamed_attrs.emplace(attr.name);
+      // Its author may well believe otherwise.
+      const bool has_other_names = signature.inputs_size() > std::ssize(test.context.op->inputs);
+      if (has_other_names || test.context.attrs.contains(attr.name)) {
+        notes_.insert(fmt::format(
+            "the function in {} has no parameter `{}`, so it is not given that attribute",
+            Printable(use.code->sources(0).path()), attr.name));
+      }
     }
     return absl::OkStatus();
   }

@@ -46,6 +46,8 @@ struct Evaluation {
   // The elements of each input were drawn independently from one distribution, and the bounds may
   // rely on that. They are then no wider than the worst case.
   bool likely = false;
+  // The inputs are whole numbers that every precision holds, so a kernel cannot have narrowed them.
+  bool inputs_are_exact = false;
 };
 
 // The distribution of a random operator's one output.

@@ -140,3 +140,21 @@ def test_the_default_bound_allows_a_rounding_inside_the_formula(run_tests, base,
     }
     outcome = run_tests(test | {"outputs": {"out": {"shape": ["T", "2*H"]}}})
     assert outcome.status == status, outcome.stdout + outcome.stderr
+
+
+def test_a_running_mean_may_stall_on_coarse_values(run_suite):
+    outcome = run_suite(f"""
+defaults:
+  op: layer_norm
+  kernel: {{source: {ROOT}/tests/corpus/layer_norm.cc, defines: VARIANT_WELFORD}}
+  modes: eager
+  dims: {{N: [2048, 8195, 14336]}}
+tests:
+  - name: bfloat16
+    dtypes: bfloat16
+    inputs: {{x: {{shape: [64, N], normal: [230, 0.5]}}, weight: &row {{shape: [N]}}, bias: *row}}
+  - name: float16
+    dtypes: float16
+    inputs: {{x: {{shape: [64, N], normal: [1800, 1]}}, weight: *row, bias: *row}}
+""")
+    assert outcome.status == 0, outcome.stdout + outcome.stderr

@@ -25,8 +25,8 @@ def test_verdict(assay, row):
     flags = ["--layouts", "all", "--timeout", "10s", "--fail-fast"]
     if row["define"] != "-":
         flags += ["-D", row["define"]]
-    if row["expect"] == "pass" and row["file"].startswith("at_size/"):
-        flags += ["--shard", "1/5"]  # These naive kernels take minutes on a whole sweep.
+    if row["expect"] == "pass":  # A naive kernel takes minutes on a whole sweep.
+        flags += ["--shard", "1/17" if row["op"] in ("attention", "matmul") else "1/5"]
     if row["flags"] != "-":
         flags += row["flags"].split()
     outcome = assay("run", "--op", row["op"], "--kernel", CORPUS / row["file"], *flags, report=True)

@@ -50,8 +50,9 @@ def test_attributes_arrive_as_python_values(run_python):
         import torch
 
         def sum(x, *, keepdims, axes, dtype, device):
-            if (keepdims is True and axes == [1] and dtype is torch.float32 and device == torch.device("cpu")):
-                return x.sum(axes, keepdims)
+            assert keepdims is True and axes == [1]
+            assert dtype is torch.float32 and device == torch.device("cpu")
+            return x.sum(axes, keepdims)
 
         def cast(x, to):
             return x.to(to)
@@ -218,3 +219,38 @@ def test_the_paddle_example_passes_in_both_modes_and_finds_paddles_two_faults(ru
     outcome = run_python(EXAMPLES / "paddle_ops.yaml", "--device", "cpu")
     assert_passed(outcome)
     assert outcome.with_verdict("passed") == outcome.results
+
+
+def test_a_lower_precision_does_not_excuse_a_dropped_term(run_python):
+    run_python.write(
+        "k.py",
+        """
+        import numpy as np
+
+        def sum(x):
+            terms = x.astype(np.float64).ravel()
+            return np.float32(np.delete(terms, slice(32768, 32776)).sum())
+        """,
+    )
+    x = {"shape": [40000], "integers": [-3, 4]}
+    test = {"op": "sum", "kernel": "k.py", "inputs": {"x": x}, "tolerance": {"compute": "tf32"}}
+    assert run_python.suite(test).status == 1
+
+
+def test_autograd_functions_get_attributes_and_an_optional_out_is_left_out(run_python):
+    run_python.write(
+        "k.py",
+        """
+        import torch
+
+        class Softmax(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x, axis): return x.softmax(axis)
+
+        def silu(x, out=None): return torch.mul(x, x.sigmoid(), out=out)
+        def by_dim(x, dim=-1): return x.softmax(dim)
+        """,
+    )
+    assert_passed(run_python.one_call("softmax", "k.py:Softmax.apply"))
+    assert_passed(run_python.one_call("silu", "k.py", "--grad"))
+    assert "has no parameter `axis`" in run_python.one_call("softmax", "k.py:by_dim").notes

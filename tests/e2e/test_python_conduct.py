@@ -44,7 +44,7 @@ def test_a_right_result_passes_in_any_form(run_python, entry):
         ("refuses", "error", "raised ValueError: not today"),
         ("returns_nothing", "error", "returned nothing, and the outputs are (out)"),
         ("returns_two", "error", "returned 2 results"),
-        ("returns_a_list_of_numbers", "error", "returned a `list`"),
+        ("returns_a_list_of_numbers", "error", "returned `list`"),
         ("returns_a_meta_tensor", "error", "on meta, and the case is on cpu"),
         ("returns_float64", "dtype", "float64, not float32"),
         ("returns_a_column", "shape", "[5, 1], not [5]"),
@@ -142,3 +142,17 @@ def test_the_interpreter_skips_what_it_cannot_judge(run_python):
 
 def test_the_kernels_of_the_gpu_bundle_run_in_the_interpreter(run_python):
     assert_passed(run_python.one_call("relu", ROOT / "tests/gpu/python_faults.py:autotuned"))
+
+
+def test_a_stray_triton_load_names_its_line(run_python):
+    [result] = run_python.one_call("relu", f"{CORPUS}/relu.py:unmasked_load").results
+    assert 'relu.py", line 13 in _relu' in result["output"]
+
+
+def test_a_sweep_meets_more_than_one_of_the_autotuners_configurations(run_python):
+    source = (ROOT / "tests/gpu/python_faults.py").read_text()
+    run_python.write(
+        "k.py", source.replace("(64, 256)", "(256, 64)").replace('meta["BLOCK"]', "256")
+    )
+    flags = ["--op", "relu", "--kernel", "k.py:autotuned", "--device", "cpu", "--dtype", "float32"]
+    assert run_python(*flags, "--fail-fast").failed_checks == {"unwritten"}

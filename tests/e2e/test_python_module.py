@@ -40,7 +40,8 @@ def test_planted_bug():
 
 
 def test_own_operator():
-    assay.check(quarter, reference=plain, inputs={"x": {"shape": ["M", "N"]}}, dims={"M": [1, 33], "N": "sweep"})
+    dims = {"M": [1, 33], "N": "sweep"}
+    assay.check(quarter, reference=plain, inputs={"x": {"shape": ["M", "N"]}}, dims=dims)
     assay.check(quarter, reference=plain, inputs={"x": np.array([-1, np.nan, np.inf], np.float16)})
 
 

@@ -108,3 +108,35 @@ def test_a_broken_judge_is_blamed_and_is_no_expected_failure(run_python, key, wo
     test = {"kernel": f"{OWN}:ragged_sum", **RAGGED, key: f"{OWN}:raises", "xfail": {"reason": "-"}}
     outcome = run_python.suite(test)
     assert outcome.status == 1 and f"{words}: `raises` raised RuntimeError" in outcome.stdout
+
+
+@pytest.mark.parametrize(
+    "answer", ['(False, "mismatch")', "(out - x).abs().max()", "out == x", "typo"]
+)
+def test_a_verify_that_gives_no_verdict_is_blamed(run_python, answer):
+    run_python.write(
+        "k.py", f"import torch\nkernel = torch.relu\ndef verify(x, out): return {answer}"
+    )
+    xfail = {"reason": "-", "check": "values"}
+    outcome = run_python.suite(
+        {"kernel": "k.py", "verify": "k.py", "inputs": {"x": [-1, 1]}, "xfail": xfail}
+    )
+    assert outcome.status == 1 and "in `verify`" in outcome.stdout, outcome.stdout
+
+
+def test_a_reference_may_work_in_place_and_use_float32_constants(run_python):
+    run_python.write(
+        "k.py",
+        """
+        import torch
+        WEIGHT = torch.eye(3) * 2
+
+        def kernel(x): return x.relu() @ WEIGHT
+        def reference(x): return x.relu_() @ WEIGHT
+        """,
+    )
+    assert_passed(
+        run_python.suite(
+            {"kernel": "k.py", "reference": "k.py", "inputs": {"x": {"shape": [2, 3]}}}
+        )
+    )

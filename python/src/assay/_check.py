@@ -47,9 +47,9 @@ def check(
             'call it in a test, or under `if __name__ == "__main__":`'
         )
     server = server or os.environ.get("ASSAY_SERVER")
-    host = ["--server", server or private_daemon(os.getpid())]
-    if not server:
-        host += ["--python", sys.executable]
+    host = ["--server", server] if server else ["--python", sys.executable]
+    # Not by a flag, which the replay commands would repeat after the daemon has gone.
+    env = os.environ | {"ASSAY_SERVER": server or private_daemon(os.getpid())}
     with tempfile.TemporaryDirectory(prefix="assay-check-") as scratch:
         report = Path(scratch, "report.json")
         # Kept after a failure, because the report's replay commands name it.
@@ -62,7 +62,9 @@ def check(
                 encoding="utf-8",
             )
             command = [program("assay"), "run", str(suite), "--json", str(report), *host, *flags]
-            run = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+            run = subprocess.run(
+                command, env=env, capture_output=True, encoding="utf-8", errors="replace"
+            )
             failed = run.returncode == FAILED
         finally:
             if not failed:

@@ -99,8 +99,11 @@ def suite_of(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         if key in CODE_KEYS and callable(value)
         else _plain(value, key in CODE_KEYS)
         for key, value in keys.items()
-        if value is not None
+        if value is not None and key != "framework"
     }
+    for key in filter(test.__contains__, CODE_KEYS) if keys.get("framework") else ():
+        if callable(keys[key]):
+            test[key]["framework"] = keys["framework"]
     kernel = test.get("kernel")
     entry = kernel.get("entry") if isinstance(kernel, dict) else None
     return {"suite": "check", "tests": [{"name": entry or test.get("op", "kernel"), **test}]}

@@ -1,1 +1,1 @@
-"""The Python half of a runner. The C++ half, libassay_runner.so, calls it in the steps of steps.py."""
+"""The Python half of a runner. libassay_runner.so calls it in the steps of steps.py."""

@@ -24,6 +24,11 @@ class Call:
         self.replay: Computation | None = None
         self.results: list[Tensor] = []
         self.packed: list[Packed] = []
+        # These are made afresh for each launch.
+        self.keywords: dict[str, object] = {}
+        self.views: list[Tensor] = []
+        self.layouts: list[object] = []
+        self.addresses: list[int] = []
 
     def is_parameter(self, output: Slot) -> bool:
         inputs = (slot.name for slot in self.request.inputs)
@@ -71,45 +76,64 @@ class Call:
     def compute(self, views: list[Tensor]) -> list[Tensor]:
         request = self.request
         inputs, given = views[: len(request.inputs)], views[len(request.inputs) :]
+        if request.role in ("reference", "verify"):  # A judge may scribble on its inputs.
+            inputs = [self.framework.clone(tensor) for tensor in inputs]
         if request.role == "verify":
-            verdict = self.function(inputs, self.keywords)
-            if verdict is not None and not verdict:
-                raise Misfit("returned False")
-            return []
+            return self.verify(inputs)
         if request.forward_outputs:
             return self.gradients(inputs)
         named = {slot.name: view for slot, view in zip(self.given, given, strict=True)}
         return self.forward(inputs, named, request.outputs)
 
+    def verify(self, tensors: list[Tensor]) -> list[Tensor]:
+        verdict = self.function(tensors, self.keywords)
+        if verdict is None:
+            return []
+        if results.adapter_for(verdict, self.framework) and all(
+            size == 1 for size in verdict.shape
+        ):
+            verdict = verdict.item()
+        if not isinstance(verdict, bool):
+            kind = type(verdict).__name__
+            raise Fault(
+                "load", f"`{self.function.name}` must raise, or return one bool, and not `{kind}`"
+            )
+        if not verdict:
+            raise Misfit("returned False")
+        return []
+
     def forward(
         self, inputs: list[Tensor], named: dict[str, Tensor], outputs: list[Slot]
     ) -> list[Tensor]:
         returned = results.as_list(self.function(inputs, self.keywords | named))
+        # For each output, the tensor that the function was to write, or None.
         written = [
             named.get(slot.name) if slot.in_place_of is None else inputs[slot.in_place_of]
             for slot in outputs
         ]
-        missing = sum(tensor is None for tensor in written)
-        if not outputs or len(returned) == len(outputs) and self.prefers_returned(written):
-            found = returned
-        elif len(returned) == len(outputs):
-            found = [
-                new if old is None else old for old, new in zip(written, returned, strict=True)
-            ]
-        elif missing in (0, len(returned)):
-            found = [returned.pop(0) if tensor is None else tensor for tensor in written]
-        else:
-            names = ", ".join(slot.name for slot in outputs)
-            count = {0: "nothing", 1: "1 result"}.get(len(returned), f"{len(returned)} results")
-            raise Misfit(f"returned {count}, and the outputs are ({names})")
+        found = self.merge(written, returned) if outputs else returned
         results.check_tensors(found, self.framework)
         return found
 
-    def prefers_returned(self, written: list[Tensor]) -> bool:
+    def merge(self, written: list[Tensor], returned: list[Tensor]) -> list[Tensor]:
+        """A function returns all of its outputs, or just those that it was not given."""
+        if len(returned) == len(written):
+            pairs = zip(written, returned, strict=True)
+            return [new if self.is_replaceable(old) else old for old, new in pairs]
+        if sum(tensor is None for tensor in written) in (0, len(returned)):
+            return [returned.pop(0) if tensor is None else tensor for tensor in written]
+        names = ", ".join(
+            slot.name for slot in self.request.forward_outputs or self.request.outputs
+        )
+        count = {0: "nothing", 1: "1 result"}.get(len(returned), f"{len(returned)} results")
+        raise Misfit(f"returned {count}, and the outputs are ({names})")
+
+    def is_replaceable(self, written: Tensor) -> bool:
         """A reference need not work in place, and a static program cannot."""
-        tensors = (tensor for tensor in written if tensor is not None)
-        return self.request.role == "reference" or any(
-            self.framework.address(tensor) < 0 for tensor in tensors
+        return (
+            written is None
+            or self.request.role == "reference"
+            or self.framework.is_symbolic(written)
         )
 
     def gradients(self, inputs: list[Tensor]) -> list[Tensor]:
@@ -127,6 +151,8 @@ class Call:
                 if slot.in_place_of is None
                 else copies[slot.in_place_of]
                 for slot in filter(self.is_parameter, outputs)
+                # Autograd seldom follows a write into `out`.
+                if slot.name in self.function.required
             }
             found = self.forward(copies, named, outputs)
             return [x for x, slot in zip(found, outputs, strict=True) if is_inexact(slot.dtype)]

@@ -1,10 +1,10 @@
 """Imports a framework once, and forks a runner for each message from the daemon.
 
-The daemon's socket is descriptor 3. The server says "ready" on it, or why it cannot be. Each message
-then has a runner's settings as JSON, and four descriptors: the runner's socket, its arena, its
-output and its tether. On the tether the runner announces itself, which gives the daemon its process
-id, and the server reports how it ended. It stays a zombie, so that its id is not reused, until the
-daemon closes the tether.
+The daemon's socket is descriptor 3. The server says "ready" on it, or why it cannot be. Each
+message then has a runner's settings as JSON, and four descriptors: the runner's socket, its arena,
+its output and its tether. On the tether the runner announces itself, which gives the daemon its
+process id, and the server reports how it ended. It stays a zombie, so that its id is not reused,
+until the daemon closes the tether.
 """
 
 import fcntl

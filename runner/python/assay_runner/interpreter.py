@@ -1,6 +1,7 @@
 """Keeps Triton's interpreter from cases that it gets wrong, or would take minutes on."""
 
 import functools
+import hashlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -17,12 +18,18 @@ BFLOAT16 = "Triton's interpreter computes bfloat16 wrongly"
 TOO_SLOW = "Triton's interpreter is too slow for a case of this size"
 
 
+def second_program(grid: tuple[int, ...]) -> tuple[int, ...]:
+    """The last axis that is longer than 1 advances first."""
+    fastest = max(axis for axis, size in enumerate(grid) if size > 1)
+    return tuple(int(axis == fastest) for axis in range(len(grid)))
+
+
 class Budget:
     """What one call may still spend."""
 
     def __init__(self) -> None:
         self.steps_left: float = MOST_STEPS
-        self.steps_left_at_launch = self.steps_left
+        self.steps_left_at_launch: float = MOST_STEPS
 
     def renew(self, is_swept: bool) -> None:
         self.steps_left = MOST_STEPS_IN_A_SWEEP if is_swept else MOST_STEPS
@@ -31,16 +38,10 @@ class Budget:
         """The first program of a launch tells what all of them will cost."""
         if not any(index):
             self.steps_left_at_launch = self.steps_left
-        elif sum(index) == 1:
+        elif index == second_program(builder.grid_dim):
             each = max(self.steps_left_at_launch - self.steps_left, 1)
-            if self.is_second(builder.grid_dim, index) and (
-                each * math.prod(builder.grid_dim) > self.steps_left_at_launch
-            ):
+            if each * math.prod(builder.grid_dim) > self.steps_left_at_launch:
                 raise Skip(TOO_SLOW)
-
-    @staticmethod
-    def is_second(grid: tuple[int, ...], index: tuple[int, ...]) -> bool:
-        return math.prod(grid[index.index(1) + 1 :]) == 1
 
     def access(self, _builder: Any, pointers: Any, *_: object, **__: object) -> None:
         if pointers.get_element_ty().is_bf16():
@@ -68,6 +69,13 @@ def _refuse_bfloat16(_builder: object) -> None:
     raise Skip(BFLOAT16)
 
 
+def _made_up_time(tuner: Any, *_: object, config: object, **kwargs: object) -> list[int]:
+    """Timings would mean nothing here. These let each key pick another configuration."""
+    arguments = tuner.nargs | kwargs
+    key = [arguments[name] for name in tuner.keys if isinstance(arguments.get(name), int)]
+    return list(hashlib.sha256(f"{key} {config}".encode()).digest()[:3])
+
+
 def watch_interpreter() -> None:
     import numpy
     from triton.runtime import autotuner, interpreter
@@ -86,5 +94,4 @@ def watch_interpreter() -> None:
             launch(*args, **kwargs)
 
     interpreter.GridExecutor.__call__ = launch_quietly
-    # Its timings would mean nothing, and need a GPU. With a tie, the first configuration wins.
-    autotuner.Autotuner._bench = lambda *_, **__: [0.0, 0.0, 0.0]
+    autotuner.Autotuner._bench = _made_up_time

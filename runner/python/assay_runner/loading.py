@@ -35,6 +35,7 @@ class Source:
             what = headline(error)
             if isinstance(error, ModuleNotFoundError) and error.name:
                 what = f"the Python environment {environment} has no module `{error.name}`"
+                what += ". If it is a file of yours, name its folder with -I"
             raise Fault("load", f"{place}: {what}") from None
 
     def _import(self) -> ModuleType:
@@ -70,6 +71,9 @@ def find_entry(module: ModuleType, names: list[str]) -> tuple[str, Callable[...,
                 f"{module.__file__}: `{name}` is a Triton kernel, which needs a grid. "
                 "Name the function that launches it, with --entry",
             )
+        if inspect.isclass(found):
+            remedy = f"name an instance of it, or `{name}.apply`"
+            raise Fault("load", f"{module.__file__}: `{name}` is a class; {remedy}")
         if not callable(found):
             raise Fault("load", f"{module.__file__}: `{name}` is no function")
         return name, found

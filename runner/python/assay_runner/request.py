@@ -72,5 +72,9 @@ class Request:
         kind, value = self.attrs[name]
         if kind == "floats":
             return [float(text) for text in value]
-        convert = {"bool": bool, "float": float, "dtype": own_dtype}.get(kind)
-        return convert(value) if convert else value
+        converters: dict[str, Callable[[Any], object]] = {
+            "bool": bool,
+            "float": float,
+            "dtype": own_dtype,
+        }
+        return converters[kind](value) if kind in converters else value

@@ -34,7 +34,7 @@ def check_tensors(values: list[Tensor], framework: Framework) -> None:
                 if kind.__module__ == "builtins"
                 else f"{kind.__module__}.{kind.__name__}"
             )
-            raise Misfit(f"returned a `{name}`, which is no tensor of {framework.title}")
+            raise Misfit(f"returned `{name}`, which is no tensor of {framework.title}")
 
 
 def pack(value: Tensor, framework: Framework, lenient_as: Slot | None = None) -> Packed:

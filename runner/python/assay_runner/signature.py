@@ -17,10 +17,18 @@ class Function:
         self.function = function
         # A framework's module takes anything, and passes it on.
         described = inspect.unwrap(getattr(function, "forward", function))
+        # So does the `apply` of an autograd function, after a context.
+        owner = getattr(function, "__self__", None)
+        is_apply = inspect.isclass(owner) and hasattr(owner, "forward") and name.endswith(".apply")
+        if is_apply:
+            described = owner.forward  # type: ignore[union-attr]
         try:
             self.parameters = list(inspect.signature(described).parameters.values())
         except (ValueError, TypeError):  # It is written in C.
             self.parameters = [Parameter("inputs", Parameter.VAR_POSITIONAL)]
+        if is_apply and self.parameters and self.parameters[0].name == "ctx":
+            del self.parameters[0]
+        self.required = {each.name for each in self.parameters if each.default is Parameter.empty}
         self.names = {each.name for each in self.parameters if each.kind not in VARIADIC}
         self.takes_any_keyword = any(each.kind is Parameter.VAR_KEYWORD for each in self.parameters)
         code = getattr(described, "__code__", None)
@@ -42,7 +50,8 @@ class Function:
         self, inputs: Sequence[object], keywords: Mapping[str, object]
     ) -> tuple[list[object], dict[str, object]]:
         """The inputs go to the parameters that no keyword names, so `out` may come first."""
-        args, kwargs, rest = [], dict(keywords), list(inputs)
+        args: list[object] = []
+        kwargs, rest = dict(keywords), list(inputs)
         has_gap = False
         for parameter in self.parameters:
             by_position = parameter.kind in POSITIONAL and not has_gap

@@ -1,7 +1,7 @@
 """The steps in which the C++ half calls Python. Each takes JSON, and may answer with JSON.
 
-`load` comes once. A request is then a `bind`, a `prepare`, `call` and `collect` for each launch, with
-a `capture` after the first in graph mode, and an `end`.
+`load` comes once. A request is then a `bind`, a `prepare`, `call` and `collect` for each launch,
+with a `capture` after the first in graph mode, and an `end`.
 """
 
 import contextlib
@@ -92,7 +92,7 @@ class Steps:
         try:
             self.bound.capture()
         except Exception as error:
-            # A capture that broke off leaves the framework in a state that is not the kernel's doing.
+            # What a broken capture leaves in the framework is not the kernel's doing.
             self.is_spoiled = self.framework.device == "cuda"
             with contextlib.suppress(Fault):
                 self.check_modes()
@@ -133,6 +133,9 @@ class Steps:
                 message = f"`{self.bound.function.name}` {message}"
             self.raised = True
             return {"status": errors.FAILED, "message": message}
+        if self.bound.request.role == "verify" and isinstance(error, NameError | ImportError):
+            # These say nothing of the outputs.
+            return {"fault": "load", "message": errors.describe(error, root)}
         status = errors.status_of(error)
         if isinstance(error, AssertionError) and self.bound.request.role == "verify":
             status = errors.FAILED

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "fmt/ranges.h"
 #include "nlohmann/json.hpp"
 #include "server/host/compile/kernel_code.h"
 
@@ -24,7 +26,7 @@ std::string SettingsOf(const v1::KernelCode& code, const std::filesystem::path& 
   return settings.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-// Gives paths as the user knows them, and ends a crash's traceback where the runner's own begins.
+// Gives paths as the user knows them, and takes the runner's own frames out of a crash's traceback.
 void Reword(const std::string& root, const std::string& users_root, Observation& observation) {
   wire::Reply& reply = observation.reply;
   for (std::string* text : {&observation.output, reply.mutable_message(),
@@ -32,9 +34,11 @@ void Reword(const std::string& root, const std::string& users_root, Observation&
     absl::StrReplaceAll({{root, users_root}}, text);
   }
   if (!reply.has_crash()) return;
-  std::string& output = observation.output;
-  const size_t own = output.find("/assay_runner/", output.rfind("Stack (most recent call first)"));
-  if (own != std::string::npos) output.resize(output.rfind('\n', own) + 1);
+  std::vector<std::string> lines = absl::StrSplit(observation.output, '\n');
+  std::erase_if(lines, [](std::string_view line) {
+    return line.starts_with("  File \"") && line.find("/lib/assay/python/") != std::string::npos;
+  });
+  observation.output = fmt::to_string(fmt::join(lines, "\n"));
 }
 
 }  // namespace

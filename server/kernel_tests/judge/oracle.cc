@@ -57,6 +57,16 @@ bool IsDrawnAlike(const TensorSpec& input) {
   return std::holds_alternative<ops::Fill::Default>(kind);
 }
 
+bool IsExactInAnyPrecision(const TensorSpec& input) {
+  if (!IsInexact(input.type.dtype)) return true;
+  const auto* generated = std::get_if<TensorSpec::Generated>(&input.source);
+  if (generated == nullptr || generated->fill.ramp != 0 || !generated->fill.sprinkle.values.empty())
+    return false;
+  constexpr int64_t kMostInBFloat16 = 256;
+  const auto* range = std::get_if<ops::Fill::Integers>(&generated->fill.kind);
+  return range != nullptr && range->low >= -kMostInBFloat16 && range->last <= kMostInBFloat16;
+}
+
 Invocation ReferenceInvocation(const v1::KernelCode& code, const Problem& problem,
                                std::span<const ops::Input> wide) {
   Invocation invocation{EntryName(&code, problem),
@@ -213,7 +223,8 @@ void Oracle::Compute(ops::Expectation& expect, bool likely) const {
   Substitute substitute(problem.call.outputs, given_, Substitute::kTruth, expect);
   const v1::Tolerance& tolerance = ToleranceOf(problem);
   problem.op->reference({problem.call, question_.inputs, substitute, ComputeRoundoffOf(tolerance),
-                         tolerance.compute() == v1::Tolerance::COMPUTE_TF32, likely});
+                         tolerance.compute() == v1::Tolerance::COMPUTE_TF32, likely,
+                         std::ranges::all_of(problem.inputs, IsExactInAnyPrecision)});
 }
 
 const Recording& Oracle::Record() {

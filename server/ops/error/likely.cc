@@ -42,7 +42,11 @@ Inexact LikelySum(const ErrorModel& model, Terms terms) {
 
 Inexact LikelyRunningSum(const ErrorModel& model, Terms terms) {
   const double chance = ChanceOf(model, terms, kLevel);
-  return {terms.sum, chance + DriftOf(model, terms), chance};
+  // Where the dtype's steps are as coarse as the scatter, many terms are one value that lies next
+  // to the mean. Their pull on it is rounded away every time.
+  const double stalled =
+      0.4 * model.storage_unit / model.sum_unit * CoarsenessOf(model, terms) / terms.count;
+  return {terms.sum, chance + DriftOf(model, terms, stalled), chance};
 }
 
 Inexact LikelySumOfSquares(const ErrorModel& model, Terms terms) {

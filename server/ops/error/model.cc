@@ -17,7 +17,7 @@ ErrorModel::ErrorModel(const Evaluation& evaluation) : luck(evaluation.call) {
     unit = declared;
     sum_unit = evaluation.sums_in_float32 ? single.unit_roundoff : declared;
     // Tensor cores truncate, which loses twice what rounding does.
-    if (declared > stored.unit_roundoff) input_unit = 2 * declared;
+    if (declared > stored.unit_roundoff && !evaluation.inputs_are_exact) input_unit = 2 * declared;
     range = declared == half.unit_roundoff && !evaluation.sums_in_float32 ? &half : &single;
   }
   tiny = range->least_normal;

@@ -89,6 +89,10 @@ class Framework(abc.ABC):
     ) -> list[Tensor]:
         raise Skip(f"{self.title} has no autograd")
 
+    def is_symbolic(self, tensor: Tensor) -> bool:
+        """Whether it is a value of a static program, and has no memory."""
+        return False
+
     def clone(self, tensor: Tensor) -> Tensor:
         return tensor.clone()
 

@@ -41,10 +41,13 @@ class NumPy(Framework):
         return array_at(address, self.own_dtype(slot.dtype), slot.shape, slot.strides)
 
     def empty(self, slot: Slot) -> Tensor:
-        return np.empty(slot.shape, self.own_dtype(slot.dtype))  # type: ignore[call-overload]
+        return np.empty(slot.shape, self.own_dtype(slot.dtype))
 
     def is_tensor(self, value: object) -> bool:
         return isinstance(value, np.ndarray | np.generic)
+
+    def clone(self, tensor: Tensor) -> Tensor:
+        return tensor.copy()
 
     def address(self, tensor: Tensor) -> int:
         return int(tensor.ctypes.data)

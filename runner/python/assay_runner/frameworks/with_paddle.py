@@ -72,6 +72,9 @@ class Paddle(Framework):
     def address(self, tensor: Tensor) -> int:
         return int(tensor.data_ptr()) if isinstance(tensor, self.paddle.Tensor) else -1
 
+    def is_symbolic(self, tensor: Tensor) -> bool:
+        return isinstance(tensor, self.paddle.pir.Value)
+
     def layout(self, tensor: Tensor) -> object:
         # Paddle's own operators may swap a strided input for a packed copy.
         return tensor.dtype, tensor.shape

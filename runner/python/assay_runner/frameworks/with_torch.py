@@ -24,7 +24,7 @@ from .torch_modes import torch_modes  # noqa: E402
 WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
 
 
-class KeepFloat64(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+class KeepFloat64(torch.overrides.TorchFunctionMode):
     """A reference often says `.float()` to widen 16 bits. Here that would narrow."""
 
     def __torch_function__(
@@ -34,7 +34,12 @@ class KeepFloat64(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         args: tuple[object, ...] = (),
         kwargs: dict[str, object] | None = None,
     ) -> Any:
-        def widened(value: object) -> object:
+        name = getattr(function, "__name__", "")
+        reads = not name.endswith("_") or name in ("__matmul__", "__rmatmul__")
+
+        def widened(value: Any) -> object:
+            if isinstance(value, torch.Tensor):  # Such as a constant that the file made.
+                return value.to(WIDER[value.dtype]) if value.dtype in WIDER and reads else value
             return WIDER.get(value, value) if isinstance(value, torch.dtype) else value
 
         if function is torch.Tensor.view:  # It reinterprets bits.
