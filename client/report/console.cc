@@ -62,11 +62,25 @@ std::string TestsText(const Digest& digest, bool verbose) {
                             Counted(std::ssize(digest.tests()) - std::ssize(marks), "test"));
 }
 
+// A fault that gives large errors gives small ones too, and a lower precision is no remedy for
+// those.
+bool IsPartOfAWorseFault(const TestDigest& test, const FailureGroup& group) {
+  if (group.example.passes_with_compute() == v1::Tolerance::COMPUTE_UNSPECIFIED) return false;
+  return std::ranges::any_of(test.failures, [&](const auto& entry) {
+    const FailureGroup& other = entry.second;
+    return &other != &group && other.count >= group.count &&
+           other.example.dtype() == group.example.dtype() &&
+           std::ranges::any_of(other.example.checks(), &v1::Check::has_mismatches);
+  });
+}
+
 std::string GroupText(const TestDigest& test, const FailureGroup& group, bool explained) {
   std::string text = fmt::format("{} {}\n", VerdictTag(group.example.verdict()),
                                  Styled(Style::kBold, Headline(test, group)));
   const std::string common = Printable(group.traits.Contrast(test.passed));
   if (!common.empty()) text += "  " + Styled(Style::kYellow, common) + "\n";
+  if (IsPartOfAWorseFault(test, group))
+    return text + "  likely the same fault: lower precision does not explain the other failures\n";
   if (!explained) return text + "  " + OneLine(group.example.reason()) + "\n";
   text += "\n" + Prefixed("  ", Explain(group.example));
   // A few cases are quicker to read than a description of them.

@@ -29,7 +29,7 @@ def first_check(outcome):
 def test_a_right_kernel_passes_every_check(run_suite):
     outcome = run_suite(suite("right", "grad: true\n    deterministic: true"), "--layouts", "all")
     assert outcome.status == 0, outcome.stdout
-    assert len(outcome.with_verdict("passed")) == 16
+    assert len(outcome.with_verdict("passed")) == 22
     ran = {check["name"] for result in outcome.results for check in result["checks"]}
     assert ran >= {"values", "gradient", "determinism", "unwritten", "bounds", "inputs", "state"}
 

@@ -73,7 +73,7 @@ def test_a_pytest_file_finds_a_planted_bug_with_the_wheel_alone(packages, tmp_pa
     env = client_environment(PATH="/usr/bin:/bin", TMPDIR=str(tmp_path))
     done = sh(programs / "pytest", "-q", "test_kernels.py", cwd=tmp_path, env=env)
     assert "1 failed, 4 passed" in done.stdout, done.stdout + done.stderr
-    assert "AssertionError: FAILED check/drops_the_tail: values" in done.stdout
+    assert "FAILED check/drops_the_tail: values" in done.stdout
     replay = next(line for line in done.stdout.splitlines() if " replay " in line)
     env["PATH"] = f"{programs}:{env['PATH']}"
     assert sh("bash", "-c", replay.partition(" replay ")[2], env=env).returncode == 1

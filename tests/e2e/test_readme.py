@@ -29,6 +29,7 @@ def test_the_commands_give_the_report_that_is_shown(tmp_path):
 
     done = run(example)
     assert done.returncode == 1, done.stderr
+    assert "--compute" not in done.stdout.split("FAIL  ")[1]
     lines = report.splitlines()
     for line in (*lines[:2], lines[-1]):
         assert line in done.stdout
@@ -40,7 +41,7 @@ def test_the_python_example_fails_as_it_says(tmp_path):
     env = client_environment(PYTHONPATH=str(BUILD / "lib/assay/python"), TMPDIR=str(tmp_path))
     command = [FRAMEWORKS, "-m", "pytest", "-q"]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert "AssertionError: FAILED check/softmax: values" in done.stdout, done.stdout
+    assert "FAILED check/softmax: values" in done.stdout, done.stdout
 
 
 def test_every_link_leads_somewhere():

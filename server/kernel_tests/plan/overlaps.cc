@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "server/workload/selection.h"
+
 namespace assay::kernel_tests {
 namespace {
 
@@ -26,11 +28,16 @@ std::vector<int> InputsThatMayOverlap(const Problem& problem) {
   return free;
 }
 
-// Eager mode expands the inputs after the first along their first axis, as a bias or a key head is
-// expanded. Graph mode expands the first along its last, as the gradient of a sum is.
+// Eager mode expands along the first axis, as a batch or a key head is expanded, and graph mode
+// along the last, as the gradient of a sum is. One mode takes the first input and the other the
+// rest, and the shapes choose which.
 void RepeatAxes(std::vector<int> free, bool graph, Problem& problem) {
   std::erase_if(free, [&](int i) { return problem.inputs[i].type.elements() == 1; });
-  if (free.size() > 1) graph ? free.erase(free.begin() + 1, free.end()) : free.erase(free.begin());
+  if (free.size() > 1) {
+    const uint64_t elements = problem.inputs[free[0]].type.elements();
+    const bool takes_first = graph == (Mix(0, elements) % 2 == 0);
+    takes_first ? free.erase(free.begin() + 1, free.end()) : free.erase(free.begin());
+  }
   for (const int i : free) {
     TensorSpec& input = problem.inputs[i];
     for (int axis = 0; axis < input.type.rank(); ++axis) {

@@ -21,7 +21,7 @@ Inexact Total::Sum(const ErrorModel& model) const {
   if (!std::isfinite(value_)) return {value_, std::isfinite(inherited_) ? 0 : kAnything};
   // No partial sum exceeds the greater of the sum of the positive terms and that of the negative.
   const double reach = magnitude_ / 2 + std::abs(value_) / 2 + inherited_;
-  if (count_ == 0 || (whole_ && reach * model.unit <= 1)) return {value_, inherited_};
+  if (count_ == 0 || (whole_ && reach * model.sum_unit <= 1)) return {value_, inherited_};
   const double growth = (count_ - 1) * model.sum_unit;
   if (count_ > 1 && reach * (1 + growth) > model.huge) return {value_, kAnything};
   const double rounding = growth * std::min(reach * (1 + growth), magnitude_ + inherited_);
