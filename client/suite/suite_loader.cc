@@ -57,8 +57,9 @@ absl::Status AddJudges(const SweepFlags& flags, const KernelFlags& kernel, Uploa
     spec.flags.files = {file};
     spec.flags.include_dirs = kernel.include_dirs;
     absl::StatusOr<v1::KernelCode> code = MakeKernelCode("", spec, files);
-    if (code.ok()) *(test.*field)() = *std::move(code);
-    return WithContext(code.status(), flag);
+    if (!code.ok()) return WithContext(code.status(), flag);
+    *(test.*field)() = *std::move(code);
+    return absl::OkStatus();
   };
   ASSAY_RETURN_IF_ERROR(add("--reference", flags.reference, &v1::KernelTest::mutable_reference));
   ASSAY_RETURN_IF_ERROR(

@@ -14,7 +14,7 @@ absl::Status Function::Call(void* /*stream*/) {
   const absl::Status leak = RunTimed([this] { bridge_.Run("call"); });
   heap_.set_poison(std::nullopt);
   ASSAY_RETURN_IF_ERROR(leak);
-  const absl::Status called = bridge_.TakeAnswer().status();
+  absl::Status called = bridge_.TakeAnswer().status();
   // A kernel that gives up must still not write out of bounds. A GPU may not be idle yet.
   if (!called.ok() && device_.type() == kDLCPU) ASSAY_RETURN_IF_ERROR(heap_.CheckBands());
   return called;
@@ -25,7 +25,7 @@ absl::Status Function::Capture(const wire::Launch& /*next*/) {
     heap_.HoldFreed();
     // The graph would repeat the poisoning in each timed replay.
     if (!request().has_timing()) heap_.set_poison(request().python().poison());
-    const absl::Status captured = bridge_.Ask("capture").status();
+    absl::Status captured = bridge_.Ask("capture").status();
     heap_.set_poison(std::nullopt);
     return captured;
   });

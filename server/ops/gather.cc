@@ -203,7 +203,7 @@ Variants GatherGradSweep(DType dtype, const Attrs& given) {
 }
 
 Space GatherSpace(DType dtype, const Attrs& given, const Variants& written) {
-  using namespace sizes;
+  using sizes::One, sizes::Small, sizes::Ragged, sizes::Tiles;
   std::vector<Values> values = KindsOfValues(written);
   std::erase_if(values, [](const Values& kind) { return kind.name.ends_with("int32"); });
   // A table of embeddings, its transpose, or two tables.

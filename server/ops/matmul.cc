@@ -213,7 +213,7 @@ Variants MatmulSweep(DType dtype, const Attrs& /*given*/) {
 }
 
 Space MatmulSpace(DType dtype, const Attrs& /*given*/, const Variants& written) {
-  using namespace sizes;
+  using sizes::One, sizes::Small, sizes::Ragged, sizes::Tiles, sizes::Hidden;
   const std::vector<Values> values = KindsOfValues(written);
   const Factor hard = Choice("values", 1, std::ssize(values));
   const Factor unbatched = {.name = "B", .classes = {One()}, .is_pinned = true};

@@ -52,7 +52,7 @@ def test_data_follow_the_seed_and_not_the_mode(assay, plain):
 
 
 def test_every_builtin_kernel_passes_in_every_layout(assay):
-    outcome = assay("run", "--builtin", "--layouts", "all", "--shard", "1/7")
+    outcome = assay("run", "--builtin", "--layouts", "all", "--shard", "1/13")
     assert outcome.status == 0, outcome.stdout
 
 

@@ -62,7 +62,7 @@ class JobRun final : public Task, public ResultSink, public std::enable_shared_f
   bool RunBatch(const Batch& batch, std::optional<int> gpu) override;
   bool NeedsQuiet() const override { return Clock::now() < quiet_until_.load(); }
   // The short pauses between a benchmark's cases count as measuring.
-  void SetMeasuring(bool measuring) {
+  void SetMeasuring(bool measuring) override {
     quiet_until_ = measuring ? Clock::time_point::max() : DeadlineIn(Scheduler::kStall);
   }
   void Finish() override;

@@ -111,7 +111,7 @@ absl::StatusOr<fs::path> KernelCache::Folder(const std::string& key, Fd& pin,
   if (!pinned.ok()) return AsServiceFault(pinned.status());
   pin = *std::move(pinned);
   // One level down, so that whoever fills it cannot lock the entry.
-  const fs::path folder = folder_ / key / kFolderOfFiles;
+  fs::path folder = folder_ / key / kFolderOfFiles;
   ASSAY_RETURN_IF_ERROR(MakeFolders(folder));
   return folder;
 }

@@ -101,6 +101,7 @@ class Completer {
                                                             MakerSeed(test_, seed_), evidence_));
     if (!launched) return false;
     std::vector<ops::Input> made;
+    made.reserve(types.size());
     for (int i = 0; i < std::ssize(types); ++i) made.push_back(CopyOf(launched->staged.Output(i)));
     return Holds(AddMadeInputs(plan_.context, made, problem));
   }

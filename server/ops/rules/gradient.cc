@@ -71,7 +71,7 @@ Operator GradientOf(const Operator& forward, decltype(Operator::sweep) sweep) {
   op.dims = forward.dims;
   op.space = [shared](DType dtype, const Attrs& given, const std::vector<Variant>& written) {
     Space space = shared->space(dtype, given, written);
-    const auto with_grad_out = [&](auto make) {
+    const auto with_grad_out = [&](const auto& make) {
       return [=](const auto& wanted) {
         Variant variant = make(wanted);
         AddGradOut(*shared, dtype, given, variant);

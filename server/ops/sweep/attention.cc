@@ -48,9 +48,8 @@ Variant AttentionVariant(DType dtype, const AttentionSizes& s, Attrs attrs,
            {{dtype, {s.batch, s.key_heads, s.keys, s.value_depth}}, values.v}}};
 }
 
-std::vector<Grid> AttentionGrids(int64_t kinds_of_values) {
+std::vector<Grid> SizeGrids() {
   const Factor causal = Choice("causal", 0, 2);
-  const Factor hard = Choice("values", 1, kinds_of_values);
   const Factor one_batch = {"B", {{1}}};
   const Factor batches = {"B", {{1}, {2, 3}}};
   const Factor own_keys = {.name = "Hkv", .same_as = "H"};
@@ -112,9 +111,19 @@ std::vector<Grid> AttentionGrids(int64_t kinds_of_values) {
             {"Lk", {few, ragged, tiles}},
             {"D", {{24, 32}, {128, 192}}},
             {"Dv", {{16, 40}, {64, 128}}},
-            causal}},
-          // The usual domains.
-          {{one_batch,
+            causal}}};
+}
+
+// Each kind of hard value, in the domains that kernels usually cover.
+std::vector<Grid> HardValueGrids(int64_t kinds_of_values) {
+  const Factor causal = Choice("causal", 0, 2);
+  const Factor hard = Choice("values", 1, kinds_of_values);
+  const Factor one_batch = {"B", {{1}}};
+  const Factor own_keys = {.name = "Hkv", .same_as = "H"};
+  const Factor decode = {.name = "Lq", .classes = {{1}}, .is_pinned = true};
+  const Factor square = {.name = "Lk", .same_as = "Lq"};
+  const Factor equal_depths = {.name = "Dv", .same_as = "D"};
+  return {{{one_batch,
             {"H", {{2}}},
             own_keys,
             {"Lq", {{128}}},
@@ -143,6 +152,12 @@ std::vector<Grid> AttentionGrids(int64_t kinds_of_values) {
             equal_depths,
             hard},
            Grid::kAll}};
+}
+
+std::vector<Grid> AttentionGrids(int64_t kinds_of_values) {
+  std::vector<Grid> grids = SizeGrids();
+  std::ranges::move(HardValueGrids(kinds_of_values), std::back_inserter(grids));
+  return grids;
 }
 
 }  // namespace

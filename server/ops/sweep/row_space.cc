@@ -85,7 +85,8 @@ class RowGrids {
         given_(GivenAxes(given, axes_)),
         choices_(Choice("choice", 0, family.choices)),
         hard_(Choice("values", 1, std::ssize(values))) {
-    using namespace sizes;
+    using sizes::One, sizes::Small, sizes::Ragged, sizes::Tiles, sizes::Hidden, sizes::LargeRagged,
+        sizes::Vocabularies, sizes::Long, sizes::Many;
     const Factor rows = Using({"MN"}, /*or_any=*/true);
     if (axes_ == RowFamily::kNone) {
       Add({rows,
@@ -161,7 +162,8 @@ std::vector<DimSpec> RowDims(RowFamily::Axes axes) {
   return {{"M", "lines"}, {"N", "elements in each line"}};
 }
 
-Space RowSpace(DType dtype, const Attrs& given, std::vector<Values> values, RowFamily family) {
+Space RowSpace(DType dtype, const Attrs& given, std::vector<Values> values,
+               const RowFamily& family) {
   RowGrids made(given, family, values);
   const auto finished = [given, finish = family.finish](Variant variant, int64_t choice) {
     // `finish` may need a given axis.

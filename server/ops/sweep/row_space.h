@@ -29,7 +29,8 @@ struct RowFamily {
 
 std::vector<DimSpec> RowDims(RowFamily::Axes axes);
 // `values` start with the plain ones.
-Space RowSpace(DType dtype, const Attrs& given, std::vector<Values> values, RowFamily family);
+Space RowSpace(DType dtype, const Attrs& given, std::vector<Values> values,
+               const RowFamily& family);
 // Gives the operator both, with the kinds of values that its `sweep` has.
 void SetRowSpace(Operator& op, RowFamily family);
 
