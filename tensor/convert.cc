@@ -46,7 +46,7 @@ T FromInteger(int64_t value) {
   if constexpr (std::is_same_v<T, Bool>) {
     return static_cast<Bool>(value != 0);
   } else if constexpr (kIsComplex<T>) {
-    return T(static_cast<typename T::value_type>(value));
+    return T(static_cast<T::value_type>(value));
   } else if constexpr (std::is_arithmetic_v<T>) {
     return static_cast<T>(value);
   } else {

@@ -11,4 +11,5 @@ package_packages=(dpkg-dev patchelf)
 test_packages=("${package_packages[@]}" googletest iproute2 openssl prometheus python3-venv systemd time)
 # Ubuntu has Chromium only as a snap. There the tests of the HTML report use any that is on PATH.
 if grep -qs '^ID=debian' /etc/os-release; then test_packages+=(chromium); fi
-lint_packages=(clang-format-19 clang-tidy-19 git python3-venv shellcheck)
+# Before version 22, clang-tidy also checks the libraries' headers, and takes three times as long.
+lint_packages=(clang-format-19 clang-tidy-22 git python3-venv shellcheck)

@@ -92,7 +92,7 @@ AssayStatus NormOf(const AssayCall* call, bool centred) {
 template <typename T>
 void NormInputGrad(const AssayCall* call, const NormRows<T>& in) {
   using C = Compute<T>;
-  using Element = typename NormRows<T>::Element;
+  using Element = NormRows<T>::Element;
   const int64_t length = in.columns.size();
   auto* saved = static_cast<Moments<C>*>(call->workspace);
   T* grad_x = Output<T>(call, 0);

@@ -59,7 +59,7 @@ struct NormalParts<Complex<Part>> {
 template <typename T>
 class NormalDraw {
   using Parts = NormalParts<T>;
-  using Real = typename Parts::Real;
+  using Real = Parts::Real;
   static constexpr int kLanes = Pack<T>::kLanes;
   static constexpr int kWordsPerLane = sizeof(Real) / 2 / Parts::kLanesPerPair;
 

@@ -134,7 +134,8 @@ Toolchain AskToolchain(Toolchain toolchain) {
       fs::canonical(AskTool(toolchain.cxx.path, "-print-file-name=" + runtime, "/"), error);
   toolchain.nvcc.version = nvcc.get();
   for (const std::string& code : codes.get()) {
-    toolchain.cuda_architectures.insert(std::atoi(code.c_str() + code.find('_') + 1));
+    toolchain.cuda_architectures.insert(
+        std::strtol(code.c_str() + code.find('_') + 1, nullptr, 10));
   }
   toolchain.cc.version = cc.get();
   return toolchain;

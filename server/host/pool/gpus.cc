@@ -22,7 +22,8 @@ std::string DeviceNode(const wire::Hello::Gpu& gpu) {
                                            1 << 16)
                                       .value_or("");
   if (const size_t at = information.find(kLabel); at != std::string::npos) {
-    return fmt::format("/dev/nvidia{}", std::atoi(information.c_str() + at + kLabel.size()));
+    return fmt::format("/dev/nvidia{}",
+                       std::strtol(information.c_str() + at + kLabel.size(), nullptr, 10));
   }
   // Some containers lack that file. If they have but one GPU, there is no doubt.
   std::vector<std::string> nodes;

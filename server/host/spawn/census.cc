@@ -24,7 +24,7 @@ std::vector<pid_t> ListProcesses(int proc) {
   for (ssize_t size = 0; (size = getdents64(proc, entries.data(), entries.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
-      if (const pid_t pid = std::atoi(entry->d_name); pid > 0) pids.push_back(pid);
+      if (const pid_t pid = std::strtol(entry->d_name, nullptr, 10); pid > 0) pids.push_back(pid);
       at += entry->d_reclen;
     }
   }
@@ -39,7 +39,7 @@ bool OnSameFileSystem(int a, int b) {
 
 int64_t StatusField(const char* status, const char* name) {
   const char* at = std::strstr(status, name);
-  return at == nullptr ? 0 : std::atoll(at + std::strlen(name));
+  return at == nullptr ? 0 : std::strtoll(at + std::strlen(name), nullptr, 10);
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ int64_t Census::CountProcesses() {
   std::array<char, 128> text{};
   const bool known = pread(load_average_.get(), text.data(), text.size() - 1, 0) > 0;
   const char* last_word = known ? std::strrchr(text.data(), ' ') : nullptr;
-  const int64_t newest = last_word == nullptr ? 0 : std::atoll(last_word);
+  const int64_t newest = last_word == nullptr ? 0 : std::strtoll(last_word, nullptr, 10);
   if (newest == 0 || newest != newest_pid_) processes_ = std::ssize(Members());
   newest_pid_ = newest;
   return processes_;

@@ -18,6 +18,7 @@ class CodeTest : public InFolder {
                    std::string_view source = "int main() { return 0; }") {
     Write("m.c", source);
     const std::string command = "cc m.c -Wl,--no-as-needed " + arguments;
+    // NOLINTNEXTLINE(bugprone-command-processor): the arguments are written for a shell.
     ASSERT_EQ(std::system(command.c_str()), 0) << command;
   }
 };
