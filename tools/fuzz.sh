@@ -37,7 +37,9 @@ compile targets tests/fuzz/*{targets,edits,entry}.cc \
 mapfile -t archives < <(find build/{base,tensor,proto,server} -name 'libassay_*.a')
 read -ra libraries < <(pkg-config --libs absl_flat_hash_set absl_statusor absl_time fmt \
   libcrypto libhwy libxxhash openblas protobuf yaml-cpp)
-clang++-19 "${sanitizers[@]}" -fsanitize=fuzzer -fuse-ld=mold -Wl,--gc-sections "${objects[@]}" \
+# A library holds a whole folder as one object, so it repeats some of these. The first copy wins.
+clang++-19 "${sanitizers[@]}" -fsanitize=fuzzer -fuse-ld=mold \
+  -Wl,--gc-sections,--allow-multiple-definition "${objects[@]}" \
   "${archives[@]}" "${libraries[@]}" -o $out/fuzzer
 
 status=0
