@@ -127,7 +127,7 @@ struct Operator {
   // Checks the types, puts the attributes in the form that a kernel sees, and sets the outputs.
   // Call it through `Resolve`.
   std::function<absl::Status(Call&)> infer = {};
-  // Optional: the refusals that depend on values.
+  // Optional: the refusals that depend on values. An input whose values are not yet known is empty.
   std::function<absl::Status(const Call&, std::span<const Input>)> check_values = {};
 
   // An operator sets exactly one of these two: `law` if it is random, and otherwise `reference`.

@@ -149,6 +149,13 @@ def test_a_literal_index_out_of_range_is_the_suites_fault(run_suite, keys, statu
     assert ("index[1] is 4" in outcome.stderr) == (status == 2)
 
 
+def test_a_vast_index_beside_a_literal_is_refused_without_being_read(run_suite):
+    inputs = {"x": [1.0, 2.0], "index": {"shape": [2**22, 2**22], "integers": [0, 2]}}
+    outcome = run_suite(json.dumps({"tests": [{"name": "t", "op": "gather", "inputs": inputs}]}))
+    assert outcome.status == 2
+    assert "max_" in outcome.stderr
+
+
 @pytest.mark.parametrize("name", ["-x", "it's *[a]?\\ $HOME `a` !1", "two\nlines\tand é", "--"])
 def test_a_replay_command_works_as_it_is_printed(assay, daemon, tmp_path, name):
     (tmp_path / "k.c").write_text(relu("x = out;"))

@@ -14,8 +14,8 @@
 namespace assay::kernel_tests {
 namespace {
 
-// Judges the values that the suite spells out, such as indices. Zeros stand in for the others,
-// which are checked when the case runs.
+// Judges the values that the suite spells out, such as indices. The other inputs may be of any
+// size, so they are left empty here and checked when the case runs.
 absl::Status CheckLiteralValues(const Problem& problem) {
   const auto is_literal = [](const TensorSpec& input) {
     return std::holds_alternative<const v1::Literal*>(input.source);
@@ -26,7 +26,7 @@ absl::Status CheckLiteralValues(const Problem& problem) {
   }
   std::vector<ops::Input> inputs;
   for (const TensorSpec& input : problem.inputs) {
-    inputs.push_back(ops::Input::Streamed(input.type, Zeros(input.type.dtype)));
+    inputs.push_back(ops::Input::Streamed({input.type.dtype, {0}}, Zeros(input.type.dtype)));
     if (is_literal(input)) {
       ASSAY_ASSIGN_OR_RETURN(inputs.back(), Materialize(input, 0));
     }
