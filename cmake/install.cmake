@@ -34,7 +34,8 @@ set(kernel_libraries assay_kernels_cpu)
 if(ASSAY_HAS_CUDA)
   list(APPEND kernel_libraries assay_kernels_cuda assay_detectors)
 endif()
-install(TARGETS assayd assay-runner assay_runner assay_torch_allocator ${kernel_libraries}
+install(TARGETS assayd assay-runner assay_runner assay_float_controls assay_torch_allocator
+        ${kernel_libraries}
         RUNTIME DESTINATION bin COMPONENT daemon
         LIBRARY DESTINATION lib/assay COMPONENT daemon)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include COMPONENT daemon)

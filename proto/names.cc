@@ -64,4 +64,9 @@ std::vector<DeviceId> DevicesIn(const google::protobuf::RepeatedPtrField<std::st
   return devices;
 }
 
+bool IsNamedLikeATest(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"));
+}
+
 }  // namespace assay

@@ -43,6 +43,9 @@ inline void SetName(v1::Check& check, CheckId id) { check.set_name(std::string(N
 inline v1::DType ToProto(DType dtype) { return static_cast<v1::DType>(dtype); }
 inline DType FromProto(v1::DType dtype) { return static_cast<DType>(dtype); }
 
+// Whether pytest collects the file at this path by default.
+bool IsNamedLikeATest(std::string_view path);
+
 }  // namespace assay
 
 #endif  // ASSAY_PROTO_NAMES_H_

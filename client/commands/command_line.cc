@@ -61,7 +61,7 @@ class Section {
 };
 
 void AddTargetFlags(CLI::App& command, TargetFlags& flags) {
-  command.add_option("SUITE", flags.paths, "Suite files, or folders of them");
+  command.add_option("SUITE", flags.paths, "Suite files, folders of them, or test_*.py files");
   Section add(command, "What to test");
   CLI::Option* op = add.One("--op", flags.op, "OP", "Sweep this operator, with no suite file");
   KernelFlags& code = flags.kernel;
@@ -91,10 +91,12 @@ void AddTargetFlags(CLI::App& command, TargetFlags& flags) {
   add.One("--make-inputs", sweep.make_inputs, "FILE", "Take the inputs from FILE.py:NAME");
   add.One("--verify", sweep.verify, "FILE", "Have FILE.py:NAME judge the outputs");
   add.Switch("--builtin", flags.builtin, "Sweep every built-in kernel");
-  CLI::Option* gtest =
-      add.One("--gtest", flags.gtest, "FILE", "Run a GoogleTest program; its arguments follow --");
-  add.Many("--env", flags.env, "K=V", "Set a variable for the program")->needs(gtest);
-  add.Many("--data", flags.data, "PATH", "Send a file or folder with the program")->needs(gtest);
+  add.One("--gtest", flags.gtest, "FILE", "Run a GoogleTest program; its arguments follow --");
+  add.Many("--pytest", flags.pytest, "PATH", "Run pytest on these; its arguments follow --")
+      ->expected(0, -1)
+      ->allow_extra_args();
+  add.Many("--env", flags.env, "K=V", "Set a variable for the program or for pytest");
+  add.Many("--data", flags.data, "PATH", "Send a file or folder with them");
 }
 
 void AddCaseFlags(CLI::App& command, CaseFlags& flags) {
@@ -127,7 +129,10 @@ void AddCaseFlags(CLI::App& command, CaseFlags& flags) {
   how.Switch("--fail-fast", flags.fail_fast, "Skip what is left after the first failure");
   how.One("--timeout", flags.timeout, "TIME", "Limit each case's launches, such as 30s");
   how.Switch("--sanitize", flags.sanitize, "Use ASan and UBSan, or compute-sanitizer");
-  how.Switch("--isolate", flags.isolate, "Give each GoogleTest test its own process");
+  how.Switch("--isolate", flags.isolate, "Give each GoogleTest or pytest test its own process");
+  how.One("--leaks", flags.leaks, "warn|fail|keep",
+          "For a mode that a pytest test leaks (default: warn)");
+  how.Switch("--poison", flags.poison, "Fill what PyTorch allocates under pytest with NaNs");
   how.Switch("--allow-missing-devices", flags.allow_missing_devices,
              "Do not exit 3 for a device that the host lacks");
 }

@@ -33,6 +33,8 @@ struct TargetFlags {
   SweepFlags sweep;
   bool builtin = false;
   std::string gtest;
+  // With no path, the flag gives one empty word.
+  Words pytest;
   Words env;
   Words data;
   // What follows "--".
@@ -52,6 +54,7 @@ struct CaseFlags {
   std::string compute;
   std::string explore;
   std::string python;
+  std::string leaks = "warn";
   std::optional<int64_t> draw;
   int repeat = 1;
   bool shuffle = false;
@@ -60,6 +63,7 @@ struct CaseFlags {
   bool large = false;
   bool sanitize = false;
   bool isolate = false;
+  bool poison = false;
 };
 
 struct ReportFlags {

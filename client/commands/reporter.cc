@@ -155,6 +155,12 @@ int Reporter::Finish(RunResults run) {
   // The share is a binary fraction, so 7% of 100 comes out a little above 7.
   const double by_share = std::ceil(least_share_passed_ * static_cast<double>(wanted_) - 1e-6);
   run.least_passed = std::max(least_passed_, static_cast<int64_t>(by_share));
+  for (const auto& [name, test] : digest_.tests()) {
+    const std::string why = test.gpu_use.WhyAllSkipped();
+    if (why.empty()) continue;
+    run.skipped_on_gpu.push_back(
+        fmt::format("{} had a GPU, and skipped every test, {}", name, why));
+  }
   CheckComparisons(run);
   for (const auto& report : reports_) {
     const absl::Status written = report->Finish(run);

@@ -6,6 +6,7 @@
 #include "client/commands/spec.h"
 #include "client/report/terminal.h"
 #include "client/run/explore.h"
+#include "client/run/file_times.h"
 #include "client/run/interrupts.h"
 #include "client/suite/spellings.h"
 #include "proto/verdicts.h"
@@ -97,6 +98,7 @@ absl::StatusOr<int> RunCommand(const Flags& flags) {
     ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(flags.cases, *hosts, dispatch.spec));
   if (flags.list) return ListCaseNames(dispatch, *hosts);
   ASSAY_ASSIGN_OR_RETURN(dispatch.hosts, hosts->Connect());
+  if (dispatch.hosts.size() > 1 && !dispatch.each_host) AddFileTimes(dispatch.hosts, dispatch.spec);
   return RunAndReport(dispatch, flags, *hosts);
 }
 

@@ -1,5 +1,6 @@
 #include "client/commands/spec.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "client/suite/code/header_sets.h"
 #include "client/suite/files/paths.h"
 #include "client/suite/spellings.h"
+#include "client/suite/suite_search.h"
 #include "proto/names.h"
 
 namespace assay::client {
@@ -90,6 +92,12 @@ absl::StatusOr<v1::RunOptions> MakeOptions(const CaseFlags& flags) {
   options.set_large(flags.large);
   options.set_sanitize(flags.sanitize);
   options.set_isolate(flags.isolate);
+  options.set_poison(flags.poison);
+  v1::RunOptions::Leaks leaks = v1::RunOptions::LEAKS_WARN;
+  if (!v1::RunOptions::Leaks_Parse("LEAKS_" + absl::AsciiStrToUpper(flags.leaks), &leaks)) {
+    return InvalidArgument("--leaks: '{}' is not warn, fail or keep", flags.leaks);
+  }
+  options.set_leaks(leaks);
   // A private daemon has another working folder.
   const bool is_path = flags.python.find('/') != std::string::npos;
   options.set_python(Printable(is_path ? AbsoluteNormal(flags.python).string() : flags.python));
@@ -120,11 +128,27 @@ absl::StatusOr<bool> HasSweep(const TargetFlags& target) {
 }
 
 absl::Status AddLocalSuites(const TargetFlags& target, v1::JobSpec& spec, Uploads& uploads) {
-  Words paths = target.paths;
-  if (target.gtest.empty()) paths.insert(paths.end(), target.rest.begin(), target.rest.end());
+  Words paths;
+  ProgramFlags program = {.args = target.rest, .env = target.env, .data = target.data};
+  std::ranges::remove_copy(target.pytest, std::back_inserter(program.paths), "");
+  std::ranges::partition_copy(target.paths, std::back_inserter(program.paths),
+                              std::back_inserter(paths), IsPytestFile);
+  const bool has_pytest = !target.pytest.empty() || !program.paths.empty();
+  const bool has_gtest = !target.gtest.empty();
+  if (has_pytest && has_gtest && !target.rest.empty()) {
+    return InvalidArgument("what follows -- cannot go to both --gtest and --pytest; use a suite");
+  }
+  if (!has_pytest && !has_gtest) {
+    if (!target.env.empty() || !target.data.empty()) {
+      return InvalidArgument("{} requires --gtest or --pytest",
+                             target.env.empty() ? "--data" : "--env");
+    }
+    paths.insert(paths.end(), target.rest.begin(), target.rest.end());
+  }
   ASSAY_ASSIGN_OR_RETURN(const bool has_sweep, HasSweep(target));
-  if (paths.empty() && !has_sweep && target.gtest.empty() && !target.builtin) {
-    return InvalidArgument("nothing to test: give a suite or a folder, --op, --gtest or --builtin");
+  if (paths.empty() && !has_sweep && !has_gtest && !has_pytest && !target.builtin) {
+    return InvalidArgument(
+        "nothing to test: give a suite or a folder, --op, --pytest, --gtest or --builtin");
   }
   if (!paths.empty()) {
     ASSAY_ASSIGN_OR_RETURN(std::vector<v1::Suite> suites, LoadSuites(paths, uploads));
@@ -134,9 +158,11 @@ absl::Status AddLocalSuites(const TargetFlags& target, v1::JobSpec& spec, Upload
     ASSAY_ASSIGN_OR_RETURN(*spec.add_suites(),
                            OperatorSuite(target.op, target.kernel, target.sweep, uploads));
   }
-  if (!target.gtest.empty()) {
-    ASSAY_ASSIGN_OR_RETURN(*spec.add_suites(), ProgramSuite(target.gtest, target.rest, target.env,
-                                                            target.data, uploads));
+  if (has_gtest) {
+    ASSAY_ASSIGN_OR_RETURN(*spec.add_suites(), ProgramSuite(target.gtest, program, uploads));
+  }
+  if (has_pytest) {
+    ASSAY_ASSIGN_OR_RETURN(*spec.add_suites(), PytestSuite(program, uploads));
   }
   return absl::OkStatus();
 }

@@ -174,6 +174,11 @@ std::string RemarksText(const Digest& digest, const RunResults& run, bool verbos
     text += fmt::format("{} not listed; --verbose lists them\n",
                         Counted(lines - kMostRemarkLines, "warning"));
   }
+  for (const auto& [name, test] : digest.tests()) {
+    if (!test.gpu_use.StayedOnCpu()) continue;
+    text += fmt::format("{} {}: no test used the GPU that it was given\n",
+                        Styled(Style::kYellow, "warning"), OneLine(name));
+  }
   std::set<std::string_view> seen;
   for (const v1::Job& job : run.jobs) {
     for (const std::string& note : job.notes()) {
@@ -222,7 +227,9 @@ std::string ClosingText(const RunResults& run, bool name_jobs) {
   }
   const int status = ExitStatus(run);
   if (status == kExitCancelled) text += "The run was cancelled.\n";
-  if (status == kExitNothingRan && run.counts.passed() > 0) {
+  if (!run.skipped_on_gpu.empty()) {
+    for (const std::string& why : run.skipped_on_gpu) text += OneLine(why, 600) + "\n";
+  } else if (status == kExitNothingRan && run.counts.passed() > 0) {
     text +=
         fmt::format("Too few cases passed: --min-passed asks for {}.\n", Grouped(run.least_passed));
   } else if (status == kExitNothingRan) {

@@ -81,7 +81,8 @@ bool AddFailure(const v1::CaseResult& result, TestDigest& test) {
 void AddRemark(Remark& remark, std::string_view text, const v1::CaseResult& result) {
   if (remark.count++ > 0) return;
   remark.text = text;
-  remark.test = TestName(result);
+  // The tests of a program run different code, so it matters which one it was.
+  remark.test = result.test_framework().empty() ? TestName(result) : result.name();
 }
 
 }  // namespace
@@ -93,12 +94,13 @@ bool Digest::Add(const v1::CaseResult& result) {
   expected_failures_ += result.expected_failure() ? 1 : 0;
   Traits traits = TraitsOf(result);
   test.coverage.Add(result, traits);
+  test.gpu_use.Add(result);
   for (const v1::Check& check : result.checks()) {
     unjudged_.elements += check.unjudged_elements();
     unjudged_.cases += check.unjudged_elements() > 0 ? 1 : 0;
   }
   for (const std::string& warning : result.warnings()) {
-    const std::string key = name + " " + Gist(warning, 12);
+    const std::string key = fmt::format("{} {} {}", name, result.file(), Gist(warning, 12));
     if (warnings_.size() < kMostRemarks || warnings_.contains(key)) {
       AddRemark(warnings_[key], warning, result);
     }

@@ -9,6 +9,7 @@
 
 #include "assay/v1/job.pb.h"
 #include "client/report/coverage.h"
+#include "client/report/gpu_use.h"
 #include "client/report/traits.h"
 
 namespace assay::client {
@@ -29,6 +30,7 @@ struct TestDigest {
   std::map<std::string, FailureGroup> failures;
   PassedTraits passed;
   Coverage coverage;
+  GpuUse gpu_use;
 };
 
 struct Unjudged {

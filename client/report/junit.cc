@@ -40,6 +40,7 @@ std::string CaseXml(const v1::CaseResult& result, const std::string& class_name)
   pugi::xml_node node = document.append_child("testcase");
   SetAttribute(node, "name", result.name());
   SetAttribute(node, "classname", class_name);
+  if (!result.file().empty()) SetAttribute(node, "file", result.file());
   SetAttribute(node, "time", fmt::format("{:.6f}", WorkSeconds(result)));
   if (result.verdict() == v1::VERDICT_SKIPPED) {
     SetAttribute(node.append_child("skipped"), "message", result.reason());

@@ -31,6 +31,7 @@ int ExitStatus(const RunResults& run) {
     return kExitService;
   }
   if (run.cancelled) return kExitCancelled;
+  if (!run.skipped_on_gpu.empty()) return kExitNothingRan;
   return counts.passed() >= run.least_passed ? kExitPassed : kExitNothingRan;
 }
 

@@ -43,6 +43,8 @@ struct RunResults {
   int64_t exploring_jobs = 0;
   // From `--min-passed`.
   int64_t least_passed = 1;
+  // For each pytest test that was given a GPU and skipped all of its cases: that, and why.
+  std::vector<std::string> skipped_on_gpu = {};
 
   // Ignores an OK status, a repeat, and any problem after the first few.
   void AddProblem(const absl::Status& status);

@@ -51,7 +51,10 @@ class Dispatcher {
     std::vector<std::jthread> followers;
     for (int part = 0; part < std::ssize(hosts); ++part) {
       v1::RunOptions own = options;
-      if (movable_) *own.mutable_shard() = SplitShard(options.shard(), part, std::ssize(hosts));
+      if (movable_) {
+        *own.mutable_shard() = SplitShard(options.shard(), part, std::ssize(hosts));
+        *own.add_host_shares() = SplitShard({}, part, std::ssize(hosts));
+      }
       followers.emplace_back([this, &share = AddShare(*hosts[part]), own = std::move(own)] {
         Conclude(share, SubmitAndWatch(share, own), own);
       });

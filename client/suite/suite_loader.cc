@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client/suite/code/kernel_code.h"
 #include "client/suite/code/program.h"
+#include "client/suite/code/pytest_project.h"
 #include "client/suite/read/suite.h"
 #include "client/suite/spelling_hints.h"
 #include "client/suite/suite_search.h"
@@ -18,8 +19,9 @@ absl::StatusOr<v1::Suite> LoadSuite(const fs::path& path, const SuiteLimits& lim
                                     LocalFiles& files) {
   constexpr std::string_view kCodeSuffixes[] = {".c", ".cc", ".cpp", ".cxx", ".cu", ".so", ".py"};
   if (std::ranges::count(kCodeSuffixes, path.extension().string()) > 0) {
-    return InvalidArgument("{} is code, not a suite. To test it, pass --op NAME --kernel {}",
-                           path.string(), ShellQuote(path.string()));
+    return InvalidArgument("{} is code, not a suite. To test it, pass --op NAME --kernel {}{}",
+                           path.string(), ShellQuote(path.string()),
+                           path.extension() == ".py" ? "; if it holds tests, --pytest" : "");
   }
   absl::StatusOr<std::string> text = ReadFile(path, limits.bytes.most);
   if (absl::IsResourceExhausted(text.status())) {
@@ -45,6 +47,13 @@ void AddReplayFlag(const std::string& flag, const std::vector<std::string>& valu
 
 void AddReplayWord(const std::string& flag, const std::string& value, v1::Suite& suite) {
   if (!value.empty()) AddReplayFlag(flag, {value}, suite);
+}
+
+void AddProgramReplay(const ProgramFlags& flags, v1::Suite& suite) {
+  AddReplayFlag("--env", flags.env, suite);
+  AddReplayFlag("--data", flags.data, suite);
+  if (!flags.args.empty()) suite.add_replay_args("--");
+  for (const std::string& arg : flags.args) suite.add_replay_args(Printable(arg));
 }
 
 absl::Status AddJudges(const SweepFlags& flags, const KernelFlags& kernel, Uploads& uploads,
@@ -139,26 +148,39 @@ v1::Suite BuiltinSuite(const std::vector<std::string>& ops) {
   return suite;
 }
 
-absl::StatusOr<v1::Suite> ProgramSuite(const std::string& program,
-                                       const std::vector<std::string>& args,
-                                       const std::vector<std::string>& env,
-                                       const std::vector<std::string>& files, Uploads& uploads) {
+absl::StatusOr<v1::Suite> ProgramSuite(const std::string& program, const ProgramFlags& flags,
+                                       Uploads& uploads) {
   v1::Suite suite;
   suite.set_name("gtest");
   v1::Test& test = *suite.add_tests();
+  LocalFiles files(uploads);
   v1::GoogleTestProgram& gtest = *test.mutable_gtest();
-  LocalFiles local(uploads);
-  ASSAY_RETURN_IF_ERROR(AddProgram(program, local, gtest));
+  ASSAY_RETURN_IF_ERROR(AddProgram(program, files, gtest));
+  for (const std::string& arg : flags.args) gtest.add_args(Printable(arg));
+  for (const std::string& variable : flags.env) {
+    ASSAY_RETURN_IF_ERROR(AddVariable(variable, *gtest.mutable_env()));
+  }
+  for (const std::string& name : flags.data) {
+    ASSAY_RETURN_IF_ERROR(AddData("", name, files, *gtest.mutable_files()));
+  }
   test.set_name(gtest.program().path());
   test.set_origin(Printable(program));
-  for (const std::string& arg : args) gtest.add_args(Printable(arg));
-  for (const std::string& variable : env) ASSAY_RETURN_IF_ERROR(AddVariable(variable, gtest));
-  for (const std::string& name : files) ASSAY_RETURN_IF_ERROR(AddData("", name, local, gtest));
   AddReplayFlag("--gtest", {program}, suite);
-  AddReplayFlag("--env", env, suite);
-  AddReplayFlag("--data", files, suite);
-  if (!args.empty()) suite.add_replay_args("--");
-  for (const std::string& arg : gtest.args()) suite.add_replay_args(arg);
+  AddProgramReplay(flags, suite);
+  return suite;
+}
+
+absl::StatusOr<v1::Suite> PytestSuite(const ProgramFlags& flags, Uploads& uploads) {
+  v1::Suite suite;
+  suite.set_name("pytest");
+  v1::Test& test = *suite.add_tests();
+  test.set_name("project");
+  test.set_origin("--pytest");
+  LocalFiles files(uploads);
+  ASSAY_ASSIGN_OR_RETURN(*test.mutable_pytest(), MakePytestProject("", flags, files));
+  if (flags.paths.empty()) suite.add_replay_args("--pytest");
+  AddReplayFlag("--pytest", flags.paths, suite);
+  AddProgramReplay(flags, suite);
   return suite;
 }
 

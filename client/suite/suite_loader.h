@@ -49,6 +49,17 @@ struct SweepFlags {
   std::string verify = {};
 };
 
+// What goes with a GoogleTest program, or with pytest.
+struct ProgramFlags {
+  // For pytest: files, folders and node ids.
+  std::vector<std::string> paths = {};
+  std::vector<std::string> args = {};
+  // NAME=VALUE.
+  std::vector<std::string> env = {};
+  // More files and folders to send.
+  std::vector<std::string> data = {};
+};
+
 // Every error here is the user's to mend. One in a suite starts with "file:line:column: ".
 
 // A folder means every suite below it, in sorted order.
@@ -63,12 +74,13 @@ absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags
 // `--builtin`: suite "builtin", with a test for each operator.
 v1::Suite BuiltinSuite(const std::vector<std::string>& ops);
 
-// `--gtest PROGRAM -- ARGS...`: suite "gtest", with one test that is named after the program. `env`
-// holds NAME=VALUE, and `files` the data files and folders.
-absl::StatusOr<v1::Suite> ProgramSuite(const std::string& program,
-                                       const std::vector<std::string>& args,
-                                       const std::vector<std::string>& env,
-                                       const std::vector<std::string>& files, Uploads& uploads);
+// `--gtest PROGRAM -- ARGS...`: suite "gtest", with one test that is named after the program.
+absl::StatusOr<v1::Suite> ProgramSuite(const std::string& program, const ProgramFlags& flags,
+                                       Uploads& uploads);
+
+// `--pytest PATH... -- ARGS...`: suite "pytest", with the one test "project". So its cases have the
+// same names in every checkout.
+absl::StatusOr<v1::Suite> PytestSuite(const ProgramFlags& flags, Uploads& uploads);
 
 absl::StatusOr<v1::KernelCode> LoadKernel(const KernelFlags& kernel, Uploads& uploads);
 

@@ -2,11 +2,13 @@
 
 #include <absl/strings/ascii.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "client/suite/files/input_file.h"
 #include "client/suite/files/paths.h"
+#include "proto/names.h"
 
 namespace assay::client {
 namespace {
@@ -45,13 +47,18 @@ absl::StatusOr<std::vector<fs::path>> SuitesBelow(const fs::path& folder) {
     if (is_suite) suites.push_back(file);
   }
   if (suites.empty()) {
-    return NotFound("{}: there is no suite (.yaml, .yml or .json) below this folder",
-                    folder.string());
+    return NotFound(
+        "{}: there is no suite (.yaml, .yml or .json) below this folder{}", folder.string(),
+        std::ranges::any_of(files, IsPytestFile) ? "; its test files need --pytest" : "");
   }
   return suites;
 }
 
 }  // namespace
+
+bool IsPytestFile(const std::string& word) {
+  return IsNamedLikeATest(word.substr(0, word.find("::")));
+}
 
 absl::StatusOr<std::vector<fs::path>> FindSuiteFiles(const std::vector<std::string>& paths) {
   std::vector<fs::path> files;

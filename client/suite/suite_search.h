@@ -10,6 +10,9 @@
 
 namespace assay::client {
 
+// A file that pytest would collect by default, or a node id in one.
+bool IsPytestFile(const std::string& word);
+
 // Each file once. A folder gives its .yaml and .yml files, and the .json files that are suites.
 absl::StatusOr<std::vector<std::filesystem::path>> FindSuiteFiles(
     const std::vector<std::string>& paths);

@@ -27,7 +27,7 @@ FloatEnv CurrentFloatEnv();
 std::span<const FloatControl> FloatControls();
 
 namespace internal {
-// For FloatEnvGuard alone. It also clears the exception flags.
+// For guards alone. It also clears the exception flags.
 void WriteFloatEnv(FloatEnv env);
 }  // namespace internal
 

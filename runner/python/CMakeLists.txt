@@ -1,5 +1,5 @@
 # Python loads these with ctypes, so they need no Python to build, and suit any version of it.
-assay_library(assay_runner_python EXCLUDE exports.cc torch_allocator.cc
+assay_library(assay_runner_python EXCLUDE exports.cc float_controls.cc torch_allocator.cc
   PUBLIC assay_runner_cuda nlohmann_json::nlohmann_json)
 
 add_library(assay_runner MODULE exports.cc)
@@ -14,5 +14,11 @@ endif()
 
 add_library(assay_torch_allocator MODULE torch_allocator.cc)
 
+# Apart from the runner, so that a process of pytest's loads none of that one's libraries.
+add_library(assay_float_controls MODULE float_controls.cc
+  ../guards/float_env_${CMAKE_SYSTEM_PROCESSOR}.cc)
+target_include_directories(assay_float_controls PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(assay_float_controls PROPERTIES SKIP_BUILD_RPATH ON)
+
 assay_python_files(assay_runner_scripts ${CMAKE_CURRENT_SOURCE_DIR})
-add_dependencies(programs assay_runner assay_torch_allocator)
+add_dependencies(programs assay_runner assay_float_controls assay_torch_allocator)

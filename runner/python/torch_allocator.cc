@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdlib>
+#include <cstring>
 #include <new>
 
 namespace {
@@ -12,6 +13,8 @@ void* (*allocate_guarded)(size_t bytes) = nullptr;
 // False for memory that is not its own.
 bool (*free_guarded)(void* address) = nullptr;
 std::atomic<bool> was_called = false;
+// For memory that is not guarded; negative to leave it as it is.
+std::atomic<int> fill_byte = -1;
 
 }  // namespace
 
@@ -20,6 +23,8 @@ extern "C" void assay_use_heap(void* (*allocate)(size_t), bool (*free)(void*)) {
   allocate_guarded = allocate;
   free_guarded = free;
 }
+
+extern "C" void assay_fill_with(int byte) { fill_byte = byte; }
 
 // False if this PyTorch was linked so that it finds its own.
 extern "C" bool assay_was_called() { return was_called; }
@@ -31,8 +36,9 @@ void* alloc_cpu(size_t bytes) {
   was_called.store(true, std::memory_order_relaxed);
   if (bytes == 0) return nullptr;
   void* address = allocate_guarded != nullptr ? allocate_guarded(bytes) : nullptr;
-  if (address == nullptr && posix_memalign(&address, kAlignment, bytes) != 0)
-    throw std::bad_alloc();
+  if (address != nullptr) return address;
+  if (posix_memalign(&address, kAlignment, bytes) != 0) throw std::bad_alloc();
+  if (const int byte = fill_byte; byte >= 0) std::memset(address, byte, bytes);
   return address;
 }
 

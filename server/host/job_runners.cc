@@ -107,9 +107,9 @@ absl::Status JobRunners::PreparePython(Preparation& preparation) {
   ASSAY_ASSIGN_OR_RETURN(const NamedPython chosen,
                          host_.pythons().Choose(job_.spec.options().python()));
   ASSAY_ASSIGN_OR_RETURN(auto environment, host_.pythons().Describe(chosen, preparation.stop));
+  environment->Record(preparation.environment);
   python_.emplace(job_, std::move(environment), host_.fork_servers(), host_.pool(),
                   host_.spawner().limits());
-  python_->Record(preparation.environment);
   for (const KernelUse& use : python_uses_) {
     ASSAY_ASSIGN_OR_RETURN(python_setups_[use.code], python_->Add(*use.code, use.is_judge));
   }

@@ -13,10 +13,18 @@
 #include "assay/v1/suite.pb.h"
 #include "server/host/host.h"
 #include "server/program_tests/outcome.h"
+#include "server/workload/workload.h"
 
 namespace assay::program_tests {
 
 using OutcomeSink = std::function<void(TestOutcome)>;
+
+// How a run that looks for the cause of a failure departs from the job's options.
+enum class Variation : uint8_t { kNone, kLeaksKept, kNoPoison };
+
+// Called between two tests. If it returns true, the process is ended there. `may_yield` is false
+// where the next test may need this process, so that another job's wait is no reason.
+using Enough = std::function<bool(bool may_yield)>;
 
 // Some of a program's tests, to be run in one process.
 struct ProcessOrder {
@@ -29,8 +37,19 @@ struct ProcessOrder {
   std::optional<uint64_t> shuffle_seed;
   // Whether to run the program under compute-sanitizer's memcheck.
   bool memcheck;
-  // Called between two tests. If it returns true, the process is ended there.
-  std::function<bool()> enough;
+  Variation variation;
+  // Null for a run that looks for the cause of a failure. Only its verdicts are read.
+  Enough enough;
+};
+
+struct ProgramTraits {
+  // It has dealt out its files to the shards itself, and a file's tests must share a process.
+  bool goes_by_file = false;
+  // What one test leaks is meant to reach all later ones, so they must share a process.
+  bool keeps_leaks = false;
+  bool poisons_memory = false;
+  // After this many failures its other tests are skipped; 0 for no limit.
+  int64_t most_failures = 0;
 };
 
 // One uploaded program, ready to be spawned. Safe to use from several threads.
@@ -44,10 +63,15 @@ class Program {
   // it cannot start.
   virtual absl::StatusOr<std::vector<std::string>> List(const host::GpuAccess* gpu,
                                                         const std::stop_token& stop) = 0;
+  virtual ProgramTraits Traits() const { return {}; }
+  // Adds what it runs on, beyond what the host always has.
+  virtual void RecordEnvironment(v1::Environment& /*record*/) const {}
+  // Only for one that `goes_by_file`.
+  virtual std::string_view FileOf(const std::string& /*test*/) const { return ""; }
   // Why the framework itself would pass over this test; empty if it would run it.
-  virtual std::string_view WhyDisabled(std::string_view test) const = 0;
+  virtual std::string_view WhyDisabled(std::string_view /*test*/) const { return ""; }
   // Whether one process can be told to run all of these. Any single test fits.
-  virtual bool FitOneProcess(std::span<const std::string> tests) const = 0;
+  virtual bool FitOneProcess(std::span<const std::string> /*tests*/) const { return true; }
 
   // Gives `sink` the outcomes in the order in which the tests ran. If there are none, the program
   // died without showing which of several tests was running. Any error but CANCELLED is the
@@ -59,11 +83,13 @@ class Program {
 struct Adapter {
   // The kind of test that this adapter runs.
   v1::Test::KindCase kind;
-  // Must be quick. Its errors are those of `SubmitJob`, and each starts with the field's name.
-  absl::Status (*validate)(const v1::Test& test, Files& files);
-  // For a valid test, which must outlive the program.
-  absl::StatusOr<std::unique_ptr<Program>> (*stage)(const v1::Test& test, Files& files,
-                                                    host::Host& host);
+  // Its field of `Test`, and the `test_framework` of its results.
+  std::string_view name;
+  // Must be quick. Its errors are those of `SubmitJob`.
+  absl::Status (*validate)(const v1::Test& test, const JobContext& job, host::Host& host);
+  // For a valid test. The test and the job must outlive the program.
+  absl::StatusOr<std::unique_ptr<Program>> (*stage)(const v1::Test& test, const JobContext& job,
+                                                    host::Host& host, const std::stop_token& stop);
 };
 
 }  // namespace assay::program_tests

@@ -7,8 +7,6 @@
 namespace assay::program_tests {
 namespace {
 
-using Tests = std::vector<std::string>;
-
 constexpr Seconds kShortestTurn{1};
 
 class BatchRun {
@@ -23,7 +21,8 @@ class BatchRun {
       std::erase_if(
           tests, [&](const auto& test) { return std::ranges::binary_search(progress_.ran, test); });
       progress_.ran.clear();
-      if (tests.empty() || Yields()) return;
+      progress_.leaks.clear();
+      if (tests.empty() || turn_.failures_left() <= 0 || Yields()) return;
       at_once = std::min(at_once, tests.size());
       const std::span<const std::string> some(tests.data(), at_once);
       const absl::Status status = RunProcess(some);
@@ -63,11 +62,13 @@ class BatchRun {
     const auto sink = [&](const TestOutcome& outcome) {
       if (progress_.ran.empty()) warm = Clock::now();
       progress_.ran.push_back(outcome.name);
-      if (!outcome.failed_itself()) return turn_.emit(VerdictFor(outcome));
+      if (!outcome.leak.empty()) progress_.leaks.push_back({outcome.name, outcome.leak});
+      if (!outcome.failed_itself() || outcome.is_final) return turn_.emit(VerdictFor(outcome));
       progress_.failures.push_back(VerdictFor(outcome));
     };
-    return driver_.Run(tests, sink, [&] {
-      return (turn_.fail_fast && !progress_.failures.empty()) || YieldsSince(warm);
+    return driver_.Run(tests, sink, [&](bool may_yield) {
+      return std::ssize(progress_.failures) >= turn_.failures_left() ||
+             (may_yield && YieldsSince(warm));
     });
   }
 
@@ -76,7 +77,8 @@ class BatchRun {
     verdict.program_failed = outcome.outside || !outcome.aftermath.empty();
     Record(outcome, verdict.result);
     verdict.result.set_attempts(1);
-    verdict.result.set_ran_on(driver_.ran_on().Name());
+    verdict.result.set_ran_on(
+        (outcome.left_gpu_unused ? DeviceId::Cpu() : driver_.ran_on()).Name());
     return verdict;
   }
 
@@ -88,9 +90,10 @@ class BatchRun {
     turn_.emit(std::move(verdict));
   }
 
-  // Whether `test` fails in a new process that runs `earlier` first. After a yield, the search
-  // starts over, and the recorded findings answer its first calls without a process.
-  absl::StatusOr<bool> FailsAfter(std::span<const std::string> earlier, const std::string& test) {
+  // As `Rerun`. After a yield, the search starts over, and the recorded findings answer its first
+  // calls without a process.
+  absl::StatusOr<bool> FailsAfter(const std::string& test, std::span<const std::string> earlier,
+                                  Variation variation) {
     std::vector<bool>& findings = progress_.findings;
     if (reruns_ < findings.size()) return bool{findings[reruns_++]};
     if (Yields()) return absl::AbortedError("yielded");
@@ -98,69 +101,21 @@ class BatchRun {
     Tests tests(earlier.begin(), earlier.end());
     tests.push_back(test);
     bool failed = false;
+    bool passed = false;
     bool any_outcome = false;
     const auto sink = [&](const TestOutcome& outcome) {
       any_outcome = true;
-      if (outcome.name == test) failed = outcome.failed_itself();
+      if (outcome.name != test) return;
+      failed = outcome.failed_itself();
+      passed = outcome.kind == TestOutcome::kPassed;
     };
-    absl::Status status = driver_.Run(tests, sink);
-    if (!status.ok() && !absl::IsCancelled(status)) status = driver_.Run(tests, sink);
+    absl::Status status = driver_.Run(tests, sink, nullptr, variation);
+    if (!status.ok() && !absl::IsCancelled(status)) {
+      status = driver_.Run(tests, sink, nullptr, variation);
+    }
     ASSAY_RETURN_IF_ERROR(status);
-    findings.push_back(failed || !any_outcome);
+    findings.push_back(variation == Variation::kNone ? failed || !any_outcome : !passed);
     return bool{findings[reruns_++]};
-  }
-
-  // The fewest of `earlier` that were found to make `test` fail; none if it is flaky.
-  absl::StatusOr<Tests> FindPoison(std::span<const std::string> earlier, const std::string& test) {
-    // One leak often fails many tests, so the last source that was found is tried first.
-    if (std::ranges::count(earlier, progress_.last_source) > 0) {
-      ASSAY_ASSIGN_OR_RETURN(const bool fails, FailsAfter({&progress_.last_source, 1}, test));
-      if (fails) return Tests{progress_.last_source};
-    }
-    if (earlier.empty()) return Tests{};
-    ASSAY_ASSIGN_OR_RETURN(const bool fails_again, FailsAfter(earlier, test));
-    if (!fails_again) return Tests{};
-    // Bisects for the shortest prefix of `earlier` that makes the test fail. Its last test is the
-    // source.
-    size_t harmless = 0;
-    while (earlier.size() - harmless > 1) {
-      const size_t middle = (harmless + earlier.size()) / 2;
-      ASSAY_ASSIGN_OR_RETURN(const bool fails, FailsAfter(earlier.first(middle), test));
-      if (fails) earlier = earlier.first(middle);
-      if (!fails) harmless = middle;
-    }
-    ASSAY_ASSIGN_OR_RETURN(const bool suffices, FailsAfter(earlier.last(1), test));
-    if (suffices) earlier = earlier.last(1);
-    // Bisecting a flaky test would also find some source, so the finding must hold three more
-    // times.
-    for (int round = 0; round < 3; ++round) {
-      ASSAY_ASSIGN_OR_RETURN(const bool fails_after, FailsAfter(earlier, test));
-      ASSAY_ASSIGN_OR_RETURN(const bool fails_alone, FailsAfter({}, test));
-      if (!fails_after || fails_alone) return Tests{};
-    }
-    if (suffices) progress_.last_source = earlier.back();
-    return Tests(earlier.begin(), earlier.end());
-  }
-
-  absl::Status Diagnose(std::span<const std::string> earlier, TestVerdict& verdict) {
-    ASSAY_ASSIGN_OR_RETURN(const bool fails_alone, FailsAfter({}, verdict.test));
-    if (fails_alone) return absl::OkStatus();
-    ASSAY_ASSIGN_OR_RETURN(verdict.poisoned_by, FindPoison(earlier, verdict.test));
-    v1::CaseResult& result = verdict.result;
-    if (verdict.poisoned_by.empty()) {
-      result.set_verdict(v1::VERDICT_FLAKY);
-      result.set_reason("it failed, then passed alone: " + result.reason());
-      return absl::OkStatus();
-    }
-    result.set_reason(
-        fmt::format("poisoned by {}{}: it passes alone, and fails after that in the same process",
-                    Printable(verdict.poisoned_by.back()),
-                    verdict.poisoned_by.size() > 1 ? " together with an earlier test" : ""));
-    v1::Check& state = *result.add_checks();
-    SetName(state, CheckId::kState);
-    state.set_message(result.reason());
-    result.mutable_checks()->SwapElements(0, 1);
-    return absl::OkStatus();
   }
 
   // Returns false if it yielded before it was done. A failure is reported even if the job is
@@ -170,8 +125,13 @@ class BatchRun {
     for (; !failures.empty(); failures.erase(failures.begin())) {
       TestVerdict& verdict = failures.front();
       reruns_ = 0;
-      const absl::Status status = Diagnose(
-          {progress_.ran.begin(), std::ranges::find(progress_.ran, verdict.test)}, verdict);
+      const Suspects suspects = {
+          .earlier = {progress_.ran.begin(), std::ranges::find(progress_.ran, verdict.test)},
+          .leaks = progress_.leaks,
+          .last_source = progress_.last_source,
+          .traits = driver_.traits()};
+      const absl::Status status =
+          Blame(suspects, std::bind_front(&BatchRun::FailsAfter, this, verdict.test), verdict);
       if (absl::IsAborted(status) && yielded_) return false;
       if (!status.ok()) {
         verdict.result.add_warnings("it could not be run again: " + Printable(Message(status)));

@@ -7,19 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "server/program_tests/blame.h"
 #include "server/program_tests/program_driver.h"
 
 namespace assay::program_tests {
-
-struct TestVerdict {
-  std::string test;
-  // Holds only what the run found, not the fields that name the case.
-  v1::CaseResult result = {};
-  // The earlier tests that it takes to make it fail.
-  std::vector<std::string> poisoned_by = {};
-  // It carries a failure outside any test, which no `xfail` of its own excuses.
-  bool program_failed = false;
-};
 
 // What a batch keeps from one turn to the next.
 struct BatchProgress {
@@ -27,6 +18,8 @@ struct BatchProgress {
   // explained.
   std::vector<std::string> ran;
   std::vector<TestVerdict> failures;
+  // Of those in `ran`.
+  std::vector<Leak> leaks;
   // For each time that the first of `failures` was run again, whether it failed.
   std::vector<bool> findings;
   std::string last_source;
@@ -38,12 +31,13 @@ struct BatchTurn {
   std::function<void(TestVerdict)> emit;
   // Asked between tests, once the turn has lasted a while.
   std::function<bool()> should_yield;
-  // A failure ends its process, so that it is emitted soon.
-  bool fail_fast = false;
+  // How many more may be emitted. A process ends when it has as many, so that they are emitted
+  // soon, and none starts when none are left.
+  std::function<int64_t()> failures_left;
 };
 
-// `tests` are those with no verdict yet. Some stay without one if the batch yields or a stop is
-// requested.
+// `tests` are those with no verdict yet. Some stay without one if the batch yields, has no
+// failures left, or is stopped.
 void RunBatch(ProgramDriver& driver, std::vector<std::string> tests, BatchProgress& progress,
               const BatchTurn& turn);
 

@@ -34,6 +34,7 @@ std::string WhyItFailed(const TestOutcome& outcome) { return OnOneLine(ReasonFor
 void Record(const TestOutcome& outcome, v1::CaseResult& result) {
   result.set_output(Printable(outcome.output));
   result.mutable_timings()->set_launch_seconds(outcome.seconds);
+  for (const std::string& warning : outcome.warnings) result.add_warnings(Printable(warning));
   if (outcome.kind == TestOutcome::kSkipped) {
     MarkSkipped(result, v1::SKIP_CAUSE_REQUESTED, OnOneLine(outcome.message));
     return;
@@ -47,7 +48,11 @@ void Record(const TestOutcome& outcome, v1::CaseResult& result) {
   SetName(check, outcome.check);
   check.set_passed(outcome.kind == TestOutcome::kPassed);
   result.set_verdict(check.passed() ? v1::VERDICT_PASSED : v1::VERDICT_FAILED);
-  if (check.passed()) return;
+  if (check.passed()) {
+    result.set_expected_failure(outcome.expected_failure);
+    if (outcome.expected_failure) result.set_reason(OnOneLine(outcome.message));
+    return;
+  }
   if (!outcome.aftermath.empty()) result.add_warnings(outcome.aftermath);
   check.set_message(WhyItFailed(outcome));
   result.set_reason(check.message());

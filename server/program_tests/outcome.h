@@ -33,8 +33,27 @@ struct TestOutcome {
   std::string aftermath = {};
   std::string output = {};
   double seconds = 0;
+  std::vector<std::string> warnings = {};
+  // The modes that it left changed, if it ran under guards.
+  std::string leak = {};
+  // It passes because it failed as it is marked to; `message` says why.
+  bool expected_failure = false;
+  // Running it again would tell no more about its failure.
+  bool is_final = false;
+  bool left_gpu_unused = false;
 
   bool failed_itself() const { return kind == kFailed && !outside; }
+};
+
+struct TestVerdict {
+  std::string test;
+  // Holds only what the run found, not the fields that name the case.
+  v1::CaseResult result = {};
+  // The earlier tests that it takes to make it fail, and those whose leaks it needs to pass.
+  std::vector<std::string> poisoned_by = {};
+  std::vector<std::string> depends_on = {};
+  // It carries a failure outside any test, which no `xfail` of its own excuses.
+  bool program_failed = false;
 };
 
 // Returns the reason as a single line.

@@ -24,7 +24,7 @@ void NoteSanitizerReport(TestOutcome& outcome) {
 }  // namespace
 
 absl::Status ProgramDriver::Run(std::span<const std::string> tests, const OutcomeSink& sink,
-                                const std::function<bool()>& enough) {
+                                const Enough& enough, Variation variation) {
   if (stop_.stop_requested()) return Cancelled("stopped");
   ASSAY_ASSIGN_OR_RETURN(const auto claim,
                          options_.pool.ClaimForProgram(options_.device, stop_, options_.gpu));
@@ -37,13 +37,14 @@ absl::Status ProgramDriver::Run(std::span<const std::string> tests, const Outcom
   claim->Hold(stop_, [&] {
     const Stopwatch held;
     // The queue does not know of all who need this GPU: a job that is being prepared may too.
-    const auto should_end = [&] {
-      return enough &&
-             (enough() || (held.Elapsed() > kShortestHold && claim->KeepsOthersWaiting()));
+    const Enough should_end = [&](bool may_yield) {
+      return enough(may_yield) ||
+             (may_yield && held.Elapsed() > kShortestHold && claim->KeepsOthersWaiting());
     };
-    status = options_.program.Run({tests, claim->gpu(), options_.timeout, options_.shuffle_seed,
-                                   options_.memcheck && ran_on_.is_gpu(), should_end},
-                                  read_reports, stop_);
+    status = options_.program.Run(
+        {tests, claim->gpu(), options_.timeout, options_.shuffle_seed,
+         options_.memcheck && ran_on_.is_gpu(), variation, enough ? should_end : nullptr},
+        read_reports, stop_);
   });
   if (!status.ok() && !absl::IsCancelled(status)) claim->Suspect();
   return status;

@@ -34,8 +34,9 @@ class ProgramDriver {
   // As `Program::Run`, and it holds the device while the process lives. With no `enough`, the
   // process is never cut short.
   absl::Status Run(std::span<const std::string> tests, const OutcomeSink& sink,
-                   const std::function<bool()>& enough = nullptr);
+                   const Enough& enough, Variation variation = Variation::kNone);
 
+  ProgramTraits traits() const { return options_.program.Traits(); }
   // The device that the last process ran on.
   DeviceId ran_on() const { return ran_on_; }
 

@@ -1,12 +1,14 @@
 #include "server/program_tests/program_workload.h"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <map>
 
 #include "base/text.h"
 #include "proto/verdicts.h"
 #include "server/program_tests/batch_run.h"
+#include "server/program_tests/batching.h"
 #include "server/workload/selection.h"
 #include "server/workload/upload_check.h"
 
@@ -23,6 +25,12 @@ struct ListedProgram {
   DeviceId device;
   std::unique_ptr<Program> program = {};
   std::vector<std::string> names = {};
+  std::unique_ptr<std::atomic<int64_t>> failures = std::make_unique<std::atomic<int64_t>>();
+
+  int64_t FailuresLeft() const {
+    const int64_t most = program->Traits().most_failures;
+    return most > 0 ? most - *failures : INT64_MAX;
+  }
 
   std::string CaseName(const std::string& listed, int repetition = 1) const {
     return fmt::format("{}/{}/{}{}", suite.name(), test.name(), Printable(listed),
@@ -63,7 +71,7 @@ class ProgramWorkload : public Workload {
         if (test.kind_case() != adapter_.kind) continue;
         any = true;
         ASSAY_RETURN_IF_ERROR(
-            WithContext(adapter_.validate(test, job_.files), OriginOf(suite, test)));
+            WithContext(adapter_.validate(test, job_, host_), OriginOf(suite, test)));
         if (const auto device = DeviceFor(test, selection_))
           programs_.push_back({suite, test, *device});
       }
@@ -120,6 +128,8 @@ class ProgramWorkload : public Workload {
     result.set_name(source.CaseName(listed, batch.repetition));
     result.set_suite(source.suite.name());
     result.set_test(source.test.name());
+    result.set_test_framework(std::string(adapter_.name));
+    result.set_file(Printable(source.program->FileOf(listed)));
     result.set_device(source.device.Name());
     result.set_replay(ReplayCommand(source.suite, options_, source.CaseName(listed), 1));
     return result;
@@ -147,24 +157,47 @@ class ProgramWorkload : public Workload {
          options_.shuffle() ? std::optional(seed) : std::nullopt, options_.sanitize(), memcheck_},
         stop);
     const auto emit = [&](const TestVerdict& verdict) {
-      v1::CaseResult& result = results.at(verdict.test);
-      result.MergeFrom(verdict.result);
-      for (const std::string& earlier : verdict.poisoned_by) {
-        result.add_poisoned_by(source.CaseName(earlier, batch.repetition));
-      }
-      if (!verdict.poisoned_by.empty()) result.set_replay(ReplayWithSource(batch, verdict));
-      const v1::Selector* xfail = FindSelector(source.test.xfail(), result);
-      if (xfail != nullptr && !verdict.program_failed) ApplyXfail(*xfail, result);
+      v1::CaseResult result = std::move(results.extract(verdict.test).mapped());
+      Complete(batch, verdict, result);
+      *source.failures += CountsAsFailed(result.verdict()) ? 1 : 0;
       sink.Emit(std::move(result));
     };
+    const auto failures_left = [&] {
+      if (!options_.fail_fast()) return source.FailuresLeft();
+      return int64_t{stop.stop_requested() ? 0 : 1};
+    };
     RunBatch(driver, std::move(tests), batch.progress,
-             {emit, [&] { return sink.ShouldYield(); }, options_.fail_fast()});
+             {emit, [&] { return sink.ShouldYield(); }, failures_left});
+    if (source.FailuresLeft() > 0 || !batch.progress.failures.empty()) return;
+    for (auto& [test, result] : results) {
+      MarkSkipped(result, v1::SKIP_CAUSE_FAIL_FAST, "earlier tests failed, under -x or --maxfail");
+      sink.Emit(std::move(result));
+    }
   }
 
  private:
+  void Complete(const ProgramBatch& batch, const TestVerdict& verdict,
+                v1::CaseResult& result) const {
+    const ListedProgram& source = *batch.source;
+    result.MergeFrom(verdict.result);
+    for (const std::string& earlier : verdict.poisoned_by) {
+      result.add_poisoned_by(source.CaseName(earlier, batch.repetition));
+    }
+    for (const std::string& earlier : verdict.depends_on) {
+      result.add_depends_on(source.CaseName(earlier, batch.repetition));
+    }
+    if (!verdict.poisoned_by.empty()) result.set_replay(ReplayWithSource(batch, verdict));
+    const v1::Selector* xfail = FindSelector(source.test.xfail(), result);
+    if (xfail != nullptr && !verdict.program_failed && !result.expected_failure()) {
+      ApplyXfail(*xfail, result);
+    }
+  }
+
   // `candidates` counts the job's cases before any filter.
   absl::Status List(ListedProgram& listed, int64_t& candidates, Preparation& preparation) {
-    ASSAY_ASSIGN_OR_RETURN(listed.program, adapter_.stage(listed.test, job_.files, host_));
+    ASSAY_ASSIGN_OR_RETURN(listed.program,
+                           adapter_.stage(listed.test, job_, host_, preparation.stop));
+    listed.program->RecordEnvironment(preparation.environment);
     // Its `main` may look for a GPU first. With none, its tests are still listed, to be skipped.
     const auto claim = host_.pool().ClaimForProgram(listed.device, preparation.stop);
     ASSAY_ASSIGN_OR_RETURN(
@@ -185,21 +218,18 @@ class ProgramWorkload : public Workload {
   }
 
   void AddBatches(const ListedProgram& listed, int repetition) {
+    const bool by_file = listed.program->Traits().goes_by_file;
     std::vector<std::string> picked;
     for (const std::string& test : listed.names) {
       const std::string name = listed.CaseName(test, repetition);
       if ((selection_.PassesFilters(name) || selection_.PassesFilters(listed.CaseName(test))) &&
-          selection_.InShard(ordinal_++) && selection_.IsListed(name)) {
+          (by_file || selection_.InShard(ordinal_++)) && selection_.IsListed(name)) {
         picked.push_back(test);
       }
     }
     selection_.Shuffle(picked);
-    const size_t most_tests = MostTestsPerProcess(listed);
-    for (std::span<const std::string> rest = picked; !rest.empty();) {
-      size_t count = std::min(most_tests, rest.size());
-      while (count > 1 && !listed.program->FitOneProcess(rest.first(count))) count /= 2;
-      batches_.push_back({&listed, repetition, {rest.begin(), rest.begin() + count}});
-      rest = rest.subspan(count);
+    for (auto& tests : CutIntoProcesses(*listed.program, picked, MostTestsPerProcess(listed))) {
+      batches_.push_back({&listed, repetition, std::move(tests)});
     }
   }
 

@@ -160,6 +160,9 @@ std::string ReplayCommand(const v1::Suite& suite, const v1::RunOptions& options,
     command += fmt::format(" --timeout {:g}s", SecondsIn(options.timeout()));
   if (options.large()) command += " --large";
   if (options.sanitize()) command += " --sanitize";
+  if (options.leaks() == v1::RunOptions::LEAKS_FAIL) command += " --leaks fail";
+  if (options.leaks() == v1::RunOptions::LEAKS_KEEP) command += " --leaks keep";
+  if (options.poison()) command += " --poison";
   if (!options.python().empty()) command += " " + ShellQuote("--python=" + options.python());
   std::for_each(dashes, args.end(), add);
   return command;

@@ -64,7 +64,29 @@ absl::Status CheckTest(const v1::Test& test, std::set<std::string_view>& names) 
     }
   }
   if (test.kind_case() != v1::Test::KIND_NOT_SET) return absl::OkStatus();
-  return InvalidArgument("kind: set `kernel` or `gtest`");
+  return InvalidArgument("kind: set `kernel`, `gtest` or `pytest`");
+}
+
+absl::Status CheckShard(const v1::Shard& shard, std::string_view field) {
+  if (shard.index() >= 1 && shard.index() <= shard.count()) return absl::OkStatus();
+  return InvalidArgument("{}: {}/{} needs 1 <= index <= count", field, shard.index(),
+                         shard.count());
+}
+
+absl::Status CheckShards(const v1::RunOptions& options) {
+  if (options.has_shard()) ASSAY_RETURN_IF_ERROR(CheckShard(options.shard(), "options.shard"));
+  if (options.host_shares_size() > kMostEntries) {
+    return InvalidArgument("options.host_shares: has over {}", kMostEntries);
+  }
+  int count = std::max(options.shard().count(), 1);
+  for (const v1::Shard& share : options.host_shares()) {
+    ASSAY_RETURN_IF_ERROR(CheckShard(share, "options.host_shares"));
+    if (count % share.count() != 0) {
+      return InvalidArgument("options.host_shares: their counts must divide that of `shard`");
+    }
+    count /= share.count();
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckOptions(const v1::RunOptions& options) {
@@ -75,11 +97,7 @@ absl::Status CheckOptions(const v1::RunOptions& options) {
   if (options.has_timeout()) {
     ASSAY_RETURN_IF_ERROR(CheckTimeout(options.timeout(), "options.timeout"));
   }
-  const v1::Shard& shard = options.shard();
-  if (options.has_shard() && (shard.index() < 1 || shard.index() > shard.count())) {
-    return InvalidArgument("options.shard: {}/{} needs 1 <= index <= count", shard.index(),
-                           shard.count());
-  }
+  ASSAY_RETURN_IF_ERROR(CheckShards(options));
   if (options.filters_size() > kMostEntries * 8) {
     return InvalidArgument("options.filters: has over {}; use only_cases", kMostEntries * 8);
   }
@@ -88,6 +106,9 @@ absl::Status CheckOptions(const v1::RunOptions& options) {
     return InvalidArgument("options.draws: the numbers must lie between 0 and 2^63");
   }
   if (options.repeat() < 0) return InvalidArgument("options.repeat: is negative");
+  if (!v1::RunOptions::Leaks_IsValid(options.leaks())) {
+    return InvalidArgument("options.leaks: is not one of its values");
+  }
   if (!v1::RunOptions::Dumps_IsValid(options.dumps())) {
     return InvalidArgument("options.dumps: is not one of its values");
   }

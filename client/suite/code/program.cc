@@ -102,7 +102,7 @@ absl::Status AddProgram(const fs::path& path, LocalFiles& files, v1::GoogleTestP
 }
 
 absl::Status AddData(const fs::path& base, const std::string& name, LocalFiles& files,
-                     v1::GoogleTestProgram& program) {
+                     google::protobuf::RepeatedPtrField<v1::File>& sent) {
   const fs::path local = base / name;
   const fs::path absolute = AbsoluteNormal(local);
   const fs::path remote = IsWithin(absolute, AbsoluteNormal(base))
@@ -113,13 +113,14 @@ absl::Status AddData(const fs::path& base, const std::string& name, LocalFiles& 
     ASSAY_ASSIGN_OR_RETURN(paths, FilesBelow(local));
   }
   std::map<std::string, std::string> digests;
-  for (const v1::File& file : program.files()) digests[file.path()] = file.digest();
+  for (const v1::File& file : sent) digests[file.path()] = file.digest();
   for (const fs::path& path : paths) {
     const fs::path place = path == local ? remote : remote / path.lexically_relative(local);
     ASSAY_ASSIGN_OR_RETURN(v1::File file, files.AddAs(path, place.lexically_normal()));
+    file.set_executable(IsExecutable(path));
     const auto earlier = digests.find(file.path());
     if (earlier == digests.end()) {
-      *program.add_files() = std::move(file);
+      *sent.Add() = std::move(file);
     } else if (earlier->second != file.digest()) {
       return InvalidArgument("two different data files would both be {} on the host",
                              Quoted(file.path()));
@@ -128,13 +129,13 @@ absl::Status AddData(const fs::path& base, const std::string& name, LocalFiles& 
   return absl::OkStatus();
 }
 
-absl::Status AddVariable(const std::string& assignment, v1::GoogleTestProgram& program) {
+absl::Status AddVariable(const std::string& assignment,
+                         google::protobuf::Map<std::string, std::string>& env) {
   const size_t equals = assignment.find('=');
   if (equals == 0 || equals == std::string::npos) {
     return InvalidArgument("the environment variable {} must be NAME=VALUE", Quoted(assignment));
   }
-  (*program.mutable_env())[Printable(assignment.substr(0, equals))] =
-      Printable(assignment.substr(equals + 1));
+  env[Printable(assignment.substr(0, equals))] = Printable(assignment.substr(equals + 1));
   return absl::OkStatus();
 }
 

@@ -17,10 +17,11 @@ absl::Status AddProgram(const std::filesystem::path& path, LocalFiles& files,
 
 // Adds a file or a folder. One below `base` keeps its path from there; any other keeps its name.
 absl::Status AddData(const std::filesystem::path& base, const std::string& name, LocalFiles& files,
-                     v1::GoogleTestProgram& program);
+                     google::protobuf::RepeatedPtrField<v1::File>& sent);
 
 // Takes NAME=VALUE.
-absl::Status AddVariable(const std::string& assignment, v1::GoogleTestProgram& program);
+absl::Status AddVariable(const std::string& assignment,
+                         google::protobuf::Map<std::string, std::string>& env);
 
 }  // namespace assay::client
 

@@ -19,6 +19,7 @@ std::filesystem::path AbsoluteNormal(const std::filesystem::path& path);
 absl::StatusOr<std::vector<std::filesystem::path>> FilesBelow(const std::filesystem::path& folder);
 
 bool IsFile(const std::filesystem::path& path);
+bool IsExecutable(const std::filesystem::path& path);
 bool IsFolder(const std::filesystem::path& path);
 
 // Absolute, and with links resolved if the path exists.

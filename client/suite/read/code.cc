@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "client/suite/code/kernel_code.h"
-#include "client/suite/code/program.h"
 #include "client/suite/spellings.h"
 #include "client/suite/yaml/fields.h"
 #include "client/suite/yaml/numbers.h"
@@ -13,16 +12,6 @@
 
 namespace assay::client {
 namespace {
-
-// A list of NAME or NAME=VALUE, or a mapping.
-absl::Status ReadAssignments(const Node& node, std::vector<std::string>& assignments) {
-  if (!node.is_mapping()) return ReadTexts(node, assignments);
-  for (const auto& [key, value] : node.entries) {
-    if (!value->is_scalar() && !value->is_null()) return Expected("text", *value);
-    assignments.push_back(value->is_null() ? key->text : key->text + "=" + value->text);
-  }
-  return absl::OkStatus();
-}
 
 // A list of flags, or one text with spaces between them.
 absl::Status ReadCompilerFlags(const Node& node, std::vector<std::string>& flags) {
@@ -124,38 +113,6 @@ absl::Status ReadMakeInputs(const Node& node, SuiteContext& context, v1::KernelT
 
 absl::Status ReadVerify(const Node& node, SuiteContext& context, v1::KernelTest& test) {
   return ReadKernelCode(node, JudgeSpec(test), context, *test.mutable_verify());
-}
-
-absl::Status ReadProgram(const Node& node, SuiteContext& context, v1::GoogleTestProgram& program) {
-  const auto read_path = [&](const Node& value) {
-    std::string path;
-    ASSAY_RETURN_IF_ERROR(ReadText(value, path));
-    return value.Blame(AddProgram(context.folder / path, context.files, program));
-  };
-  const auto read_argument = [&](const Node& value) {
-    program.add_args(value.text);
-    return value.is_scalar() ? absl::OkStatus() : Expected("text", value);
-  };
-  const auto read_env = [&](const Node& value) {
-    std::vector<std::string> assignments;
-    ASSAY_RETURN_IF_ERROR(ReadAssignments(value, assignments));
-    for (const std::string& assignment : assignments) {
-      ASSAY_RETURN_IF_ERROR(value.Blame(AddVariable(assignment, program)));
-    }
-    return absl::OkStatus();
-  };
-  const auto read_data = [&](const Node& value) {
-    std::string name;
-    ASSAY_RETURN_IF_ERROR(ReadText(value, name));
-    return value.Blame(AddData(context.folder, name, context.files, program));
-  };
-  if (!node.is_mapping()) return read_path(node);
-  ASSAY_RETURN_IF_ERROR(
-      ReadFields(node, {{"program", read_path},
-                        {"args", [&](const Node& value) { return ReadEach(value, read_argument); }},
-                        {"env", read_env},
-                        {"files", [&](const Node& value) { return ReadEach(value, read_data); }}}));
-  return program.has_program() ? absl::OkStatus() : node.Error("'gtest' needs a 'program'");
 }
 
 }  // namespace assay::client

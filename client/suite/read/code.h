@@ -1,4 +1,4 @@
-// The keys that name code: `kernel`, `reference`, `make_inputs`, `verify` and `gtest`.
+// The keys that name code: `kernel`, `reference`, `make_inputs` and `verify`.
 #ifndef ASSAY_CLIENT_SUITE_READ_CODE_H_
 #define ASSAY_CLIENT_SUITE_READ_CODE_H_
 
@@ -12,7 +12,6 @@ absl::Status ReadKernels(const Node& node, SuiteContext& context, v1::KernelTest
 absl::Status ReadReference(const Node& node, SuiteContext& context, v1::KernelTest& test);
 absl::Status ReadMakeInputs(const Node& node, SuiteContext& context, v1::KernelTest& test);
 absl::Status ReadVerify(const Node& node, SuiteContext& context, v1::KernelTest& test);
-absl::Status ReadProgram(const Node& node, SuiteContext& context, v1::GoogleTestProgram& program);
 
 }  // namespace assay::client
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "client/suite/read/code.h"
+#include "client/suite/read/programs.h"
 #include "client/suite/read/settings.h"
 #include "client/suite/read/tensors.h"
 #include "client/suite/spelling_hints.h"
@@ -110,6 +111,8 @@ constexpr auto kCommonKeys = std::to_array<TestKey<v1::Test>>({
      }},
     {"gtest", [](auto& value, auto& context,
                  auto& test) { return ReadProgram(value, context, *test.mutable_gtest()); }},
+    {"pytest", [](auto& value, auto& context,
+                  auto& test) { return ReadPytest(value, context, *test.mutable_pytest()); }},
 });
 
 // Read in this order: shapes need the dims, and the last three the kernel's framework.
@@ -174,10 +177,15 @@ absl::Status CheckTestKeys(const Node& node) {
 
 absl::StatusOr<Node> WithDefaults(const Node& test, const Node& defaults) {
   ASSAY_RETURN_IF_ERROR(CheckTestKeys(test));
-  const bool is_program = test.Find("gtest") != nullptr || defaults.Find("gtest") != nullptr;
+  std::string_view program_key;
+  for (const std::string_view kind : {"gtest", "pytest"}) {
+    if (test.Find(kind) == nullptr && defaults.Find(kind) == nullptr) continue;
+    if (!program_key.empty()) return test.Error("a test has either 'gtest' or 'pytest', not both");
+    program_key = kind;
+  }
   for (const auto& [key, value] : test.entries) {
-    if (is_program && IsKernelKey(key->text)) {
-      return key->Error("'{}' does not apply to a 'gtest' test", key->text);
+    if (!program_key.empty() && IsKernelKey(key->text)) {
+      return key->Error("'{}' does not apply to a '{}' test", key->text, program_key);
     }
   }
   Node whole = test;
@@ -193,7 +201,7 @@ absl::Status ReadTest(const Node& node, SuiteContext& context, v1::Test& test) {
   test.set_origin(node.Origin());
   ASSAY_RETURN_IF_ERROR(ReadKeys(kCommonKeys, node, context, test));
   if (test.name().empty()) return node.Error("the test needs a 'name'");
-  if (test.has_gtest()) return absl::OkStatus();
+  if (test.has_gtest() || test.has_pytest()) return absl::OkStatus();
   return ReadKeys(kKernelKeys, node, context, *test.mutable_kernel());
 }
 

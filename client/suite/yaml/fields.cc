@@ -76,6 +76,15 @@ absl::Status ReadTexts(const Node& node, std::vector<std::string>& texts) {
   return ReadEach(node, [&](const Node& item) { return ReadText(item, texts.emplace_back()); });
 }
 
+absl::Status ReadAssignments(const Node& node, std::vector<std::string>& assignments) {
+  if (!node.is_mapping()) return ReadTexts(node, assignments);
+  for (const auto& [key, value] : node.entries) {
+    if (!value->is_scalar() && !value->is_null()) return Expected("text", *value);
+    assignments.push_back(value->is_null() ? key->text : key->text + "=" + value->text);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<bool> ReadBoolean(const Node& node) {
   if (const std::optional<bool> value = ParseBoolean(node.text)) return *value;
   if (node.text == "0" || node.text == "1") return node.text == "1";

@@ -40,6 +40,9 @@ absl::Status ReadEach(const Node& node, NodeReader read);
 absl::Status ReadText(const Node& node, std::string& text);
 absl::Status ReadTexts(const Node& node, std::vector<std::string>& texts);
 
+// A list of NAME or NAME=VALUE, or a mapping.
+absl::Status ReadAssignments(const Node& node, std::vector<std::string>& assignments);
+
 absl::StatusOr<bool> ReadBoolean(const Node& node);
 absl::StatusOr<double> ReadFinite(const Node& node);
 absl::StatusOr<WideInteger> ReadInteger(const Node& node, WideInteger least, WideInteger greatest);

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mode:
     name: str
     get: Callable[[], Any]
@@ -44,8 +44,15 @@ class ModeGuard:
                 mode.set(before)
 
 
+def _environment() -> dict[bytes, bytes]:
+    variables = dict(os.environb)
+    # pytest sets it around each test.
+    variables.pop(b"PYTEST_CURRENT_TEST", None)
+    return variables
+
+
 def _set_environment(variables: Mapping[bytes, bytes]) -> None:
-    for name in os.environb.keys() - variables.keys():
+    for name in _environment().keys() - variables.keys():
         del os.environb[name]
     os.environb.update(variables)
 
@@ -55,14 +62,18 @@ def _working_folder() -> str:
     return os.readlink("/proc/self/cwd")
 
 
-ENVIRONMENT = Mode("environment variables", lambda: dict(os.environb), _set_environment)
+ENVIRONMENT = Mode("environment variables", _environment, _set_environment)
 WORKING_FOLDER = Mode("the working folder", _working_folder, os.chdir)
 
 
+def numpy_modes() -> list[Mode]:
+    import numpy
+
+    return [Mode("NumPy's error state", numpy.geterr, lambda state: numpy.seterr(**state))]
+
+
 def process_modes() -> list[Mode]:
-    modes = [ENVIRONMENT, WORKING_FOLDER]
     try:
-        import numpy
+        return [ENVIRONMENT, WORKING_FOLDER, *numpy_modes()]
     except ImportError:
-        return modes
-    return [*modes, Mode("NumPy's error state", numpy.geterr, lambda state: numpy.seterr(**state))]
+        return [ENVIRONMENT, WORKING_FOLDER]

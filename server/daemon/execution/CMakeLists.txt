@@ -1,1 +1,1 @@
-assay_library(assay_execution PUBLIC assay_jobs PRIVATE assay_gtest assay_kernel_tests)
+assay_library(assay_execution PUBLIC assay_jobs PRIVATE assay_gtest assay_kernel_tests assay_pytest)

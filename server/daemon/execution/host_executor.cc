@@ -6,6 +6,7 @@
 #include "server/kernel_tests/kernel_workload.h"
 #include "server/program_tests/gtest/gtest_adapter.h"
 #include "server/program_tests/program_workload.h"
+#include "server/program_tests/pytest/pytest_adapter.h"
 #include "server/workload/spec_check.h"
 
 namespace assay::daemon {
@@ -25,9 +26,13 @@ absl::StatusOr<std::unique_ptr<Workload>> GoogleTests(const JobContext& job, hos
   return program_tests::PlanProgramTests(job, program_tests::GoogleTestAdapter(), host);
 }
 
+absl::StatusOr<std::unique_ptr<Workload>> PytestTests(const JobContext& job, host::Host& host) {
+  return program_tests::PlanProgramTests(job, program_tests::PytestAdapter(), host);
+}
+
 // Each kind picks its own tests out of a job. Cases are numbered in this order, and stored jobs
 // rely on those numbers, so a new kind goes last.
-constexpr std::array kKindsOfTest = {KernelTests, GoogleTests};
+constexpr std::array kKindsOfTest = {KernelTests, GoogleTests, PytestTests};
 
 class HostExecutor final : public Executor {
  public:

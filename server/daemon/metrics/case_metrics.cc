@@ -25,8 +25,7 @@ CaseMetrics::CaseMetrics(prometheus::Registry& registry, const std::vector<v1::O
                  .Help("Cases that have a verdict.")
                  .Register(registry)) {
   for (const v1::Operator& op : operators) operators_.try_emplace(op.name());
-  operators_.try_emplace("custom");
-  operators_.try_emplace("gtest");
+  for (const char* other : {"custom", "gtest", "pytest"}) operators_.try_emplace(other);
 
   // Prometheus cannot see the increment that creates a series, so alerts need series that start at
   // 0.
@@ -68,8 +67,8 @@ void CaseMetrics::Count(const v1::CaseResult& result) {
   const int device = DeviceKindOf(result.device());
   const v1::Verdict verdict = Name(result.verdict()).empty() ? v1::VERDICT_ERROR : result.verdict();
   const v1::Mode mode = Name(result.mode()).empty() ? v1::MODE_UNSPECIFIED : result.mode();
-  const bool is_program = result.op().empty() && mode == v1::MODE_UNSPECIFIED;
-  CasesOf(is_program ? std::string_view("gtest") : result.op(), device, mode, verdict).Increment();
+  const std::string& op = result.test_framework().empty() ? result.op() : result.test_framework();
+  CasesOf(op, device, mode, verdict).Increment();
   verdicts_[device][verdict - 1]->Increment();
   if (verdict == v1::VERDICT_SKIPPED) return;
 

@@ -59,6 +59,13 @@ PythonEnvironment FromDescription(const nlohmann::json& described, std::string l
 
 }  // namespace
 
+void PythonEnvironment::Record(v1::Environment& record) const {
+  record.set_python(Printable(version));
+  for (const auto& [name, installed] : packages) {
+    (*record.mutable_python_packages())[Printable(name)] = Printable(installed);
+  }
+}
+
 fs::path PythonScripts(const HostOptions& options) { return options.prefix / "lib/assay/python"; }
 
 absl::StatusOr<NamedPython> PythonEnvironments::Choose(const std::string& wanted) const {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "assay/v1/host.pb.h"
 #include "server/host/host_options.h"
 #include "server/host/spawn/spawner.h"
 
@@ -32,6 +33,8 @@ struct PythonEnvironment {
   std::vector<std::filesystem::path> folders;
   // When each folder that it imports from last changed.
   std::map<std::filesystem::path, std::filesystem::file_time_type> stamps;
+
+  void Record(v1::Environment& record) const;
 };
 
 // Safe to use from several threads.

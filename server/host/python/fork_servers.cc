@@ -19,6 +19,7 @@ namespace {
 // Each holds some hundreds of megabytes.
 constexpr size_t kMostIdleServers = 8;
 constexpr Seconds kMostIdleTime(600);
+constexpr Seconds kTimeToEnd(2);
 
 std::string DigestOf(std::string_view text) { return Sha256().Update(text).Finish(); }
 
@@ -54,70 +55,93 @@ absl::StatusOr<std::unique_ptr<Process>> ForkServers::Fork(const Kind& kind, con
   // A sandbox keeps showing a folder that was removed, and not the one made in its place.
   struct stat sources = {};
   stat(SourcesOf(kind.owner).c_str(), &sources);
-  const std::string key = fmt::format("{} {} {} {} {}", kind.environment->key, kind.framework,
+  const std::string key = fmt::format("{} {} {} {} {}", kind.environment->key, kind.role,
                                       gpu != nullptr ? gpu->uuid : "", sources.st_ino, kind.owner);
-  const std::shared_ptr<Server> server = Find(key);
-  {
-    std::unique_lock starting(server->starting, std::defer_lock);
-    while (!starting.try_lock_until(std::chrono::system_clock::now() +
-                                    std::chrono::milliseconds(20))) {
-      if (stop.stop_requested()) return Cancelled("stopped");
-    }
-    if (server->process == nullptr) ASSAY_RETURN_IF_ERROR(Start(kind, gpu, *server, stop));
+  return ForkFrom(key, [&] { return Start(kind, gpu, stop); }, settings, std::move(fds), stop);
+}
+
+absl::StatusOr<std::unique_ptr<Process>> ForkServers::ForkFrom(const std::string& key,
+                                                               Starter start,
+                                                               const std::string& settings,
+                                                               std::vector<int> fds,
+                                                               const std::stop_token& stop) {
+  const std::shared_ptr<Slot> slot = Find(key);
+  std::unique_lock starting(slot->starting, std::defer_lock);
+  while (
+      !starting.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
+    if (stop.stop_requested()) return Cancelled("stopped");
   }
-  auto child = Child::Fork(server->socket.get(), settings, std::move(fds));
+  if (slot->server.process == nullptr) {
+    ASSAY_ASSIGN_OR_RETURN(slot->server, start());
+  }
+  starting.unlock();
+  auto child = Child::Fork(slot->server.socket.get(), settings, std::move(fds));
   if (!child.ok()) {
-    Drop(key, server);
+    Drop(key, slot);
     return child.status();
   }
-  return Process::Adopt(*std::move(child), spawner_.limits(), server);
+  return Process::Adopt(*std::move(child), spawner_.limits(), slot);
 }
 
-std::shared_ptr<ForkServers::Server> ForkServers::Find(const std::string& key) {
-  std::shared_ptr<Server> server;
+void ForkServers::Keep(const std::string& key, Server server) {
+  const std::shared_ptr<Slot> slot = Find(key);
+  const std::lock_guard starting(slot->starting);
+  if (slot->server.process == nullptr) slot->server = std::move(server);
+}
+
+void ForkServers::Dismiss(const std::string& key) {
+  const std::shared_ptr<Slot> slot = Find(key);
+  Drop(key, slot);
+  if (slot->server.process == nullptr) return;
+  slot->server.socket.Close();
+  Complete(*slot->server.process, kTimeToEnd, 0, {}).IgnoreError();
+}
+
+std::shared_ptr<ForkServers::Slot> ForkServers::Find(const std::string& key) {
+  std::shared_ptr<Slot> slot;
   {
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<Server>& known = servers_[key];
-    if (known == nullptr) known = std::make_shared<Server>();
+    std::shared_ptr<Slot>& known = slots_[key];
+    if (known == nullptr) known = std::make_shared<Slot>();
     known->used = Clock::now();
-    server = known;
+    slot = known;
   }
   EndIdle();
-  return server;
+  return slot;
 }
 
-void ForkServers::Drop(const std::string& key, const std::shared_ptr<Server>& server) {
+void ForkServers::Drop(const std::string& key, const std::shared_ptr<Slot>& slot) {
   const std::lock_guard lock(mutex_);
-  const auto known = servers_.find(key);
-  if (known != servers_.end() && known->second == server) servers_.erase(known);
+  const auto known = slots_.find(key);
+  if (known != slots_.end() && known->second == slot) slots_.erase(known);
 }
 
 void ForkServers::EndIdle() {
-  std::vector<std::shared_ptr<Server>> ended;  // Once the lock is released.
+  std::vector<std::shared_ptr<Slot>> ended;  // Once the lock is released.
   const std::lock_guard lock(mutex_);
   std::vector<std::pair<Seconds, std::string>> idle;
-  for (const auto& [key, server] : servers_) {
-    if (server.use_count() == 1) idle.emplace_back(Clock::now() - server->used, key);
+  for (const auto& [key, slot] : slots_) {
+    if (slot.use_count() == 1) idle.emplace_back(Clock::now() - slot->used, key);
   }
   std::ranges::sort(idle);
   for (size_t i = 0; i < idle.size(); ++i) {
     if (i < kMostIdleServers && idle[i].first < kMostIdleTime) continue;
-    ended.push_back(std::move(servers_.extract(idle[i].second).mapped()));
+    ended.push_back(std::move(slots_.extract(idle[i].second).mapped()));
   }
 }
 
 absl::StatusOr<SpawnRequest> ForkServers::SpawnOf(const Kind& kind, const GpuAccess* gpu,
-                                                  Server& server,
+                                                  Fd& cache_pin,
                                                   const std::stop_token& stop) const {
   const PythonEnvironment& environment = *kind.environment;
   const std::string cache_key =
       DigestOf(fmt::format("python {} {}", DigestOf(environment.program), kind.owner));
   ASSAY_ASSIGN_OR_RETURN(const std::filesystem::path cache,
-                         cache_.Folder(cache_key, server.cache_pin, stop));
+                         cache_.Folder(cache_key, cache_pin, stop));
   const std::string tools = std::filesystem::path(environment.program).parent_path();
   return SpawnRequest{
       .command = {.argv = {environment.program, "-u", PythonScripts(options_) / "start.py",
-                           kind.framework, gpu != nullptr ? "cuda" : "cpu", environment.label},
+                           kind.role, gpu != nullptr ? "cuda" : "cpu", environment.label},
                   .env = {{"PATH", tools + ":" + spawner_.environment().at("PATH")},
                           {"TRITON_CACHE_DIR", cache / "triton"},
                           {"TORCHINDUCTOR_CACHE_DIR", cache / "inductor"},
@@ -134,9 +158,10 @@ absl::StatusOr<SpawnRequest> ForkServers::SpawnOf(const Kind& kind, const GpuAcc
       .installed = environment.folders};
 }
 
-absl::Status ForkServers::Start(const Kind& kind, const GpuAccess* gpu, Server& server,
-                                const std::stop_token& stop) const {
-  ASSAY_ASSIGN_OR_RETURN(SpawnRequest spawn, SpawnOf(kind, gpu, server, stop));
+absl::StatusOr<ForkServers::Server> ForkServers::Start(const Kind& kind, const GpuAccess* gpu,
+                                                       const std::stop_token& stop) const {
+  Fd cache_pin;
+  ASSAY_ASSIGN_OR_RETURN(SpawnRequest spawn, SpawnOf(kind, gpu, cache_pin, stop));
   ASSAY_ASSIGN_OR_RETURN(PacketPair control, MakePacketPair());
   spawn.command.fds = {control.theirs.get()};
   ASSAY_ASSIGN_OR_RETURN(std::unique_ptr<Process> process, spawner_.Start(std::move(spawn)));
@@ -147,9 +172,7 @@ absl::Status ForkServers::Start(const Kind& kind, const GpuAccess* gpu, Server& 
                  kind.environment->label, stop));
   // Counting also puts Linux's own limit on the sandbox's tasks.
   process->CountProcesses();
-  server.socket = std::move(control.ours);
-  server.process = std::move(process);
-  return absl::OkStatus();
+  return Server{std::move(cache_pin), std::move(control.ours), std::move(process)};
 }
 
 }  // namespace assay::host

@@ -4,12 +4,11 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "fmt/ranges.h"
 #include "nlohmann/json.hpp"
 #include "server/host/compile/kernel_code.h"
+#include "server/host/python/stack.h"
 
 namespace assay::host {
 namespace {
@@ -33,12 +32,7 @@ void Reword(const std::string& root, const std::string& users_root, Observation&
                             reply.mutable_load_error(), reply.mutable_capture_error()}) {
     absl::StrReplaceAll({{root, users_root}}, text);
   }
-  if (!reply.has_crash()) return;
-  std::vector<std::string> lines = absl::StrSplit(observation.output, '\n');
-  std::erase_if(lines, [](std::string_view line) {
-    return line.starts_with("  File \"") && line.find("/lib/assay/python/") != std::string::npos;
-  });
-  observation.output = fmt::to_string(fmt::join(lines, "\n"));
+  if (reply.has_crash()) observation.output = WithoutPlumbing(observation.output);
 }
 
 }  // namespace
@@ -89,13 +83,6 @@ std::string JobPython::WhyNoCuda(const v1::KernelCode& code) const {
   if (environment_->with_cuda.contains(code.framework())) return "";
   return fmt::format("the Python environment {} has no {} with CUDA", environment_->label,
                      code.framework());
-}
-
-void JobPython::Record(v1::Environment& record) const {
-  record.set_python(Printable(environment_->version));
-  for (const auto& [name, version] : environment_->packages) {
-    (*record.mutable_python_packages())[Printable(name)] = Printable(version);
-  }
 }
 
 }  // namespace assay::host

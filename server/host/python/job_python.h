@@ -31,7 +31,6 @@ class JobPython {
   absl::StatusOr<RunnerSetup> Add(const v1::KernelCode& code, bool is_judge);
   // Why the code's framework cannot use a GPU; empty if it can.
   std::string WhyNoCuda(const v1::KernelCode& code) const;
-  void Record(v1::Environment& record) const;
 
  private:
   struct Tree {

@@ -219,6 +219,10 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Fork(int server, std::string_view 
   return child;
 }
 
+void Child::Signal(int number) const {
+  syscall(SYS_pidfd_send_signal, pidfd_.get(), number, nullptr, 0);
+}
+
 Exit Child::EndForked() {
   // The group's number is safe to use only while its leader has not been reaped.
   if (syscall(SYS_pidfd_send_signal, pidfd_.get(), 0, nullptr, 0) == 0) kill(-pid_, SIGKILL);

@@ -64,6 +64,8 @@ class Child {
   // Its standard output and error, as one pipe that does not block.
   int output() const { return output_.get(); }
 
+  // To the child alone.
+  void Signal(int number) const;
   // Kills what is left of its process group and waits for that to go.
   Exit End();
 

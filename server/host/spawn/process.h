@@ -38,6 +38,7 @@ class Process {
   Event Wait(Clock::time_point deadline, const std::stop_token& stop, const OutputSink& sink,
              pollfd socket = {-1, 0, 0});
 
+  void Signal(int number) const { child_->Signal(number); }
   // Kills it if it still runs, and passes on the rest of its output.
   Exit End(const OutputSink& sink);
 

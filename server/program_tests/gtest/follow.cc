@@ -75,7 +75,8 @@ absl::Status FollowTests(const StagedProgram& program, const TestFilter& filter,
   // The process is cut short only as a test starts, because only then is it known that nothing
   // failed after the test before.
   const auto cut = [&] {
-    return std::exchange(passed_on, false) && transcript.in_test() && order.enough();
+    return std::exchange(passed_on, false) && transcript.in_test() && order.enough &&
+           order.enough(/*may_yield=*/true);
   };
   const absl::StatusOr<ProgramEnd> end = Watch(running, transcript, order, cut, stop);
   if (absl::IsAborted(end.status())) return absl::OkStatus();

@@ -74,19 +74,19 @@ class GtestProgram final : public Program {
   bool takes_long_flags_ = false;
 };
 
-absl::Status Validate(const v1::Test& test, Files& files) {
-  const absl::Status status = ValidateProgram(test.gtest(), files);
+absl::Status Validate(const v1::Test& test, const JobContext& job, host::Host& /*host*/) {
+  const absl::Status status = ValidateProgram(test.gtest(), job.files);
   return status.ok() ? status : Reworded(status, "gtest." + Message(status));
 }
 
-absl::StatusOr<std::unique_ptr<Program>> Stage(const v1::Test& test, Files& files,
-                                               host::Host& host) {
-  ASSAY_ASSIGN_OR_RETURN(auto staged, StagedProgram::Stage(host, test.gtest(), files));
+absl::StatusOr<std::unique_ptr<Program>> Stage(const v1::Test& test, const JobContext& job,
+                                               host::Host& host, const std::stop_token& /*stop*/) {
+  ASSAY_ASSIGN_OR_RETURN(auto staged, StagedProgram::Stage(host, test.gtest(), job.files));
   return std::make_unique<GtestProgram>(test.gtest(), std::move(staged));
 }
 
 }  // namespace
 
-Adapter GoogleTestAdapter() { return {v1::Test::kGtest, Validate, Stage}; }
+Adapter GoogleTestAdapter() { return {v1::Test::kGtest, "gtest", Validate, Stage}; }
 
 }  // namespace assay::program_tests

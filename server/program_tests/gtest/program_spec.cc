@@ -5,37 +5,13 @@
 #include <set>
 
 #include "base/text.h"
+#include "server/program_tests/words_check.h"
 #include "server/workload/upload_check.h"
 
 namespace assay::program_tests {
-namespace {
-
-absl::Status ValidateWords(const v1::GoogleTestProgram& program) {
-  constexpr size_t kMostBytes = 100'000;
-  constexpr int kMostWords = 1000;
-  size_t bytes = 0;
-  for (const std::string& argument : program.args()) {
-    if (argument.find('\0') != std::string::npos) return InvalidArgument("args: one has a NUL");
-    bytes += argument.size();
-  }
-  for (const auto& [name, value] : program.env()) {
-    if (!IsIdentifier(name)) {
-      return InvalidArgument("env: \"{}\" is not a variable's name", Printable(name));
-    }
-    if (value.find('\0') != std::string::npos) return InvalidArgument("env: {} has a NUL", name);
-    bytes += name.size() + value.size();
-  }
-  if (bytes <= kMostBytes && program.args_size() + program.env_size() <= kMostWords) {
-    return absl::OkStatus();
-  }
-  return ResourceExhausted("args: with `env`, they may be {} words and {} bytes at most",
-                           Grouped(kMostWords), Grouped(kMostBytes));
-}
-
-}  // namespace
 
 absl::Status ValidateProgram(const v1::GoogleTestProgram& program, Files& files) {
-  ASSAY_RETURN_IF_ERROR(ValidateWords(program));
+  ASSAY_RETURN_IF_ERROR(CheckWords(program.args(), program.env()));
   // The program and its libraries lie side by side.
   TreeCheck code(files);
   v1::File bare_program = program.program();

@@ -111,18 +111,18 @@ TEST_F(CodeTest, SendsTheLibrariesOfAProgramsOwnBuildTree) {
   Link(
       "-o bin/tests -Llib -Lother -lnear -lother -lcudart -lm "
       "'-Wl,-rpath,/usr/lib:${ORIGIN}/../lib'");
-  ASSERT_OK_AND_ASSIGN(v1::Suite suite, ProgramSuite("bin/tests", {}, {}, {}, uploads));
+  ASSERT_OK_AND_ASSIGN(v1::Suite suite, ProgramSuite("bin/tests", {}, uploads));
   EXPECT_EQ(suite.tests(0).name(), "tests");
   EXPECT_THAT(PathsOf(suite.tests(0).gtest().libraries()), ElementsAre("libnear.so", "libdeep.so"));
 
   setenv("LD_LIBRARY_PATH", "other", 1);
-  const absl::StatusOr<v1::Suite> with_path = ProgramSuite("bin/tests", {}, {}, {}, uploads);
+  const absl::StatusOr<v1::Suite> with_path = ProgramSuite("bin/tests", {}, uploads);
   unsetenv("LD_LIBRARY_PATH");
   ASSERT_OK(with_path);
   EXPECT_THAT(PathsOf(with_path->tests(0).gtest().libraries()), testing::Contains("libother.so"));
 
   Link("-o bin/by_path other/libother.so");
-  EXPECT_THAT(ProgramSuite("bin/by_path", {}, {}, {}, uploads), IsRefusal("-soname"));
+  EXPECT_THAT(ProgramSuite("bin/by_path", {}, uploads), IsRefusal("-soname"));
 }
 
 TEST_F(CodeTest, PlacesAProgramsDataFiles) {

@@ -41,6 +41,10 @@ add_custom_target(standin_prefix ALL
   COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:assay> $<TARGET_FILE:assayd> ${prefix}/bin
   COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:assay_kernels_cpu> ${prefix}/lib/assay
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_BINARY_DIR}/include ${prefix}/include
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:assay_float_controls>
+          $<TARGET_FILE:assay_torch_allocator> ${prefix}/lib/assay
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python
+          ${prefix}/lib/assay/python
   VERBATIM)
-add_dependencies(standin_prefix assay assayd standin_runner standin_builtins standin_detectors
+add_dependencies(standin_prefix programs standin_runner standin_builtins standin_detectors
                  test_cuda_kernels test_cpu_kernels)

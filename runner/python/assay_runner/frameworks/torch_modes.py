@@ -7,6 +7,8 @@ import torch
 
 from ..modes import Mode
 
+DEFAULT_STREAM = "the default stream"
+
 
 def _attribute(name: str, owner: object, attribute: str) -> Mode:
     return Mode(name, partial(getattr, owner, attribute), partial(setattr, owner, attribute))
@@ -82,6 +84,22 @@ def _autocast_modes(device: str) -> list[Mode]:
     ]
 
 
+def _current_device() -> int:
+    """Asking PyTorch would start CUDA."""
+    return int(torch.cuda.current_device()) if torch.cuda.is_initialized() else 0
+
+
+def _current_stream() -> Any:
+    if not torch.cuda.is_initialized():
+        return DEFAULT_STREAM
+    stream = torch.cuda.current_stream()
+    return stream if stream.cuda_stream else DEFAULT_STREAM
+
+
+def _set_stream(stream: Any) -> None:
+    torch.cuda.set_stream(torch.cuda.default_stream() if stream is DEFAULT_STREAM else stream)
+
+
 def torch_modes(with_cuda: bool) -> list[Mode]:
     modes = [
         Mode("the default dtype", torch.get_default_dtype, torch.set_default_dtype),
@@ -95,7 +113,7 @@ def torch_modes(with_cuda: bool) -> list[Mode]:
     ]
     if with_cuda:
         modes += [
-            Mode("the current device", torch.cuda.current_device, torch.cuda.set_device),
-            Mode("the current stream", torch.cuda.current_stream, torch.cuda.set_stream),
+            Mode("the current device", _current_device, torch.cuda.set_device),
+            Mode("the current stream", _current_stream, _set_stream),
         ]
     return modes

@@ -1,0 +1,105 @@
+"""Follows pytest's collection, and names what it found."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pytest
+
+from . import outcomes
+from .daemon import Daemon
+from .project import Project
+
+LONGEST_NAME = 1000
+
+
+class Test(NamedTuple):
+    file: str
+    item: pytest.Item | None = None
+    # In place of an item, for a file that failed or was skipped as a whole.
+    outcome: outcomes.Outcome | None = None
+
+
+class Collection:
+    """A plugin."""
+
+    def __init__(self, daemon: Daemon, project: Project) -> None:
+        self.daemon = daemon
+        self.project = project
+        order = daemon.order
+        # These ended an earlier session. Each has its outcome.
+        self.fatal: dict[str, outcomes.Outcome] = order["fatal_files"]
+        self.left_out = set(order["left_out_files"])
+        self.current: str | None = None
+        # By name, in pytest's order.
+        self.tests: dict[str, Test] = {}
+
+    def announce(self, file: str) -> None:
+        """So that the daemon knows which file to blame for a crash or a hang."""
+        if file != self.current:
+            self.current = file
+            self.daemon.tell(collecting=file)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self, session: pytest.Session) -> Iterator[None]:
+        # pytest refuses a node id in a file that gave no tests.
+        arguments = session.config.args
+        for index, argument in enumerate(arguments):
+            path = argument.partition("::")[0]
+            file = self.project.reword(os.path.abspath(path))
+            if file in self.left_out or file in self.fatal:
+                arguments[index] = path
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> pytest.CollectReport | None:
+        if isinstance(collector, pytest.Session):
+            return None
+        file = self.project.reword(f"{collector.path}/").removesuffix("/")
+        if file in self.fatal:
+            self.add(collector.nodeid, Test(file, outcome=self.fatal[file]))
+        if file in self.fatal or file in self.left_out:
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        self.announce(file)
+        return None
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            file = self.current or "."
+            self.add(
+                report.nodeid, Test(file, outcome=outcomes.of_collection(report, self.project))
+            )
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self) -> Iterator[None]:
+        self.announce("")
+        yield
+
+    def add(self, node_id: str, test: Test) -> None:
+        name = self.project.reword(node_id) or test.file
+        if len(name) > LONGEST_NAME:
+            name = f"{name[:LONGEST_NAME]}...{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+        if test.item is None and self.tests.get(name) == test:
+            return  # pytest may report one collector for each of its arguments.
+        unique, count = name, 1
+        # Files outside pytest's root may share a node id, and a file may be named twice.
+        while unique in self.tests:
+            count += 1
+            unique = f"{name} ({count})"
+        self.tests[unique] = test
+
+    def finish(self, items: list[pytest.Item]) -> None:
+        files: dict[Any, str] = {}
+        for item in items:
+            if item.path not in files:
+                files[item.path] = self.project.reword(item.path)
+            self.add(item.nodeid, Test(files[item.path], item))
+
+    def tell_tests(self) -> None:
+        listed = [(name, test.file) for name, test in self.tests.items()]
+        at_once = 100
+        for first in range(0, len(listed), at_once):
+            self.daemon.tell(tests=listed[first : first + at_once])

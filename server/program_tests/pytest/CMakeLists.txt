@@ -1,0 +1,1 @@
+assay_library(assay_pytest PUBLIC assay_program_tests nlohmann_json::nlohmann_json)
