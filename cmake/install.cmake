@@ -38,6 +38,7 @@ install(TARGETS assayd assay-runner assay_runner assay_float_controls assay_torc
         ${kernel_libraries}
         RUNTIME DESTINATION bin COMPONENT daemon
         LIBRARY DESTINATION lib/assay COMPONENT daemon)
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hosts DESTINATION lib/assay COMPONENT daemon)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include COMPONENT daemon)
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python DESTINATION lib/assay COMPONENT daemon
         PATTERN __pycache__ EXCLUDE)

@@ -32,7 +32,8 @@ compile suite client/suite/spelling*.cc client/suite/{yaml,read}/*.cc
 compile files client/suite/{files,code}/*.cc tensor/shape.cc
 compile plan server/workload/spec_check.cc server/kernel_tests/plan/*.cc
 compile targets tests/fuzz/*{targets,edits,entry}.cc \
-  server/host/pool/{reply,sanitizer_report}.cc proto/wire/channel.cc
+  server/host/pool/{reply,sanitizer_report}.cc proto/wire/channel.cc \
+  server/program_tests/pytest/events.cc
 
 mapfile -t archives < <(find build/{base,tensor,proto,server} -name 'libassay_*.a')
 read -ra libraries < <(pkg-config --libs absl_flat_hash_set absl_statusor absl_time fmt \

@@ -20,7 +20,7 @@ fs::path RunnerProgram(const HostOptions& options) {
 
 Spawner MakeSpawner(const HostOptions& options, const Toolchain& toolchain) {
   SpawnerOptions spawner{options.sandbox, toolchain.Folders(), options.hidden_paths,
-                         options.process_limits};
+                         options.process_limits, options.prefix / "lib/assay/hosts"};
   spawner.system.insert(spawner.system.end(), {RunnerProgram(options), options.prefix / "lib",
                                                options.prefix / "include"});
   spawner.hidden.insert(spawner.hidden.end(), {options.cache_dir, options.scratch_dir});

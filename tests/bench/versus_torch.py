@@ -220,10 +220,31 @@ def measure_python_crash(rounds):
         show("python-crash", ours / pairs, theirs)
 
 
+def measure_pytest(rounds):
+    """Trivial tests in a file that imports PyTorch, against plain pytest with its caches warm."""
+    for count in (2_000, 20_000):
+        with tempfile.TemporaryDirectory() as folder, python_daemon(folder) as daemon:
+            project = Path(folder) / "project"
+            project.mkdir()
+            tests = [f"def test_{i}():\n    assert {i} >= 0\n" for i in range(count)]
+            (project / "test_many.py").write_text("\n".join(["import torch\n", *tests]))
+
+            def through_assay(project=project, count=count, server=daemon.address):
+                outcome = run_assay(
+                    "run", "--pytest", "--device", "cpu", server=server, cwd=project
+                )
+                assert outcome.stdout.endswith(f"\n{count} passed, 0 failed, 0 skipped\n"), outcome
+
+            plain = [sys.executable, "-m", "pytest", "-q"]
+            directly = partial(subprocess.run, plain, cwd=project, capture_output=True, check=True)
+            show(f"pytest-{count}", *in_turn(rounds, through_assay, directly), "for all tests")
+
+
 def main():
     others = {op: partial(measure_judging, op) for op in JUDGED}
     others |= {"cold-start": measure_cold_start, "crash": measure_crash}
     others |= {"python-sweep": measure_python_sweep, "python-crash": measure_python_crash}
+    others |= {"pytest": measure_pytest}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, *others]))
     parser.add_argument("--rounds", type=int, default=9)

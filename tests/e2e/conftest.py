@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from harness import BUILD, FRAMEWORKS, ROOT, Daemon, run_assay
+from pytest_runs import PytestProject
 from python_runs import PythonRuns
 
 
@@ -34,7 +35,7 @@ def run_suite(assay, tmp_path):
 
 @pytest.fixture(scope="session")
 def python_daemon(tmp_path_factory):
-    """Sandboxed, with two environments. The second has no framework but NumPy."""
+    """Sandboxed, with two environments. The second has only an older NumPy and pytest."""
     assert FRAMEWORKS.exists(), "run ./dev frameworks"
     pythons = ["--python", f"full={FRAMEWORKS}", "--python", f"plain={sys.prefix}"]
     with Daemon(tmp_path_factory.mktemp("python"), *pythons) as running:
@@ -44,6 +45,11 @@ def python_daemon(tmp_path_factory):
 @pytest.fixture
 def run_python(python_daemon, tmp_path):
     return PythonRuns(python_daemon, tmp_path)
+
+
+@pytest.fixture
+def project(python_daemon, tmp_path):
+    return PytestProject(python_daemon, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@
 #include "server/host/pool/sanitizer_report.h"
 #include "server/kernel_tests/plan/job_plan.h"
 #include "server/ops/registry.h"
+#include "server/program_tests/pytest/events.h"
 #include "server/workload/spec_check.h"
 #include "tests/fuzz/message_edits.h"
 #include "tests/fuzz/targets.h"
@@ -178,8 +179,28 @@ bool ReadsAsReply(std::string_view input) {
 
 std::vector<std::string> ReplySeeds() { return {"\x02", "\x03" + Framed("")}; }
 
+bool ReadsAsPytestEvent(std::string_view input) {
+  const auto event = program_tests::pytest::ParseEvent(input);
+  if (!event) return false;
+  if (const auto* finished = std::get_if<program_tests::pytest::Finished>(&*event)) {
+    v1::CaseResult result;
+    Record(finished->outcome, result);
+    Require(v1::CaseResult().ParseFromString(result.SerializeAsString()), "a result can be sent");
+    Require(std::isfinite(result.timings().launch_seconds()), "a test's time is a number");
+  }
+  return true;
+}
+
+std::vector<std::string> PytestEventSeeds() {
+  return {R"({"collecting": "a.py"})", R"({"tests": [["a.py::t", "a.py"]]})",
+          R"({"ready": {"why_no_forks": "", "most_failures": 1, "notes": ["n"]}})",
+          R"({"outcome": {"kind": "failed", "check": "assertion", "message": "é", "seconds": 1e-3,
+              "assertions": [{"file": "a.py", "line": 3, "message": "m"}], "warnings": ["w"]}})"};
+}
+
 }  // namespace
 
+Target PytestEventTarget() { return {"pytest_event", ReadsAsPytestEvent, PytestEventSeeds}; }
 Target RequestTarget() { return {"request", PlansAsJob, RequestSeeds}; }
 Target ReplyTarget() { return {"reply", ReadsAsReply, ReplySeeds}; }
 

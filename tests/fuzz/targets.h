@@ -25,10 +25,12 @@ Target IncludesTarget();
 Target ImportsTarget();
 Target RequestTarget();
 Target ReplyTarget();
+Target PytestEventTarget();
 
 inline auto AllTargets() {
-  return std::array{SuiteTarget(),    NpyTarget(),     SafetensorsTarget(), ElfTarget(),
-                    IncludesTarget(), ImportsTarget(), RequestTarget(),     ReplyTarget()};
+  return std::array{SuiteTarget(),   NpyTarget(),      SafetensorsTarget(),
+                    ElfTarget(),     IncludesTarget(), ImportsTarget(),
+                    RequestTarget(), ReplyTarget(),    PytestEventTarget()};
 }
 
 void Require(bool holds, std::string_view promise);

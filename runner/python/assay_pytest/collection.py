@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import traceback
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -41,16 +42,27 @@ class Collection:
             self.current = file
             self.daemon.tell(collecting=file)
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_collection(self, session: pytest.Session) -> Iterator[None]:
-        # pytest refuses a node id in a file that gave no tests.
+    def pytest_collection(self, session: pytest.Session) -> bool:
         arguments = session.config.args
-        for index, argument in enumerate(arguments):
+        try:
+            self.drop_node_ids(arguments, {*self.left_out, *self.fatal})
+            session.perform_collect()
+        except pytest.UsageError:
+            if not self.drop_node_ids(arguments, {test.file for test in self.tests.values()}):
+                raise
+            session.perform_collect()
+        finally:
+            self.announce("")
+        return True
+
+    def drop_node_ids(self, arguments: list[str], files: set[str]) -> bool:
+        """pytest refuses to run at all if one is in a file that gives no tests."""
+        before = list(arguments)
+        for index, argument in enumerate(before):
             path = argument.partition("::")[0]
-            file = self.project.reword(os.path.abspath(path))
-            if file in self.left_out or file in self.fatal:
+            if self.project.reword(os.path.abspath(path)) in files:
                 arguments[index] = path
-        yield
+        return arguments != before
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(
@@ -65,6 +77,13 @@ class Collection:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         self.announce(file)
         return None
+
+    @pytest.hookimpl(hookwrapper=True, specname="pytest_make_collect_report")
+    def pytest_survive_exit(self, collector: pytest.Collector) -> Iterator[None]:
+        made: Any = yield
+        if made.excinfo and isinstance(made.excinfo[1], SystemExit):
+            text = "".join(traceback.format_exception(*made.excinfo)[-2:])
+            made.force_result(pytest.CollectReport(collector.nodeid, "failed", text, []))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -82,7 +101,7 @@ class Collection:
         name = self.project.reword(node_id) or test.file
         if len(name) > LONGEST_NAME:
             name = f"{name[:LONGEST_NAME]}...{hashlib.sha256(name.encode()).hexdigest()[:12]}"
-        if test.item is None and self.tests.get(name) == test:
+        if test.item is None and name in self.tests:
             return  # pytest may report one collector for each of its arguments.
         unique, count = name, 1
         # Files outside pytest's root may share a node id, and a file may be named twice.

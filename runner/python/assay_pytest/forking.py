@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import sys
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -32,7 +33,10 @@ def why_no_forks(cuda: CudaContext) -> str:
         os._exit(0)
     os.waitpid(pid, 0)
     # A fork would wait forever for the others, such as OpenMP's.
-    return "starts threads" if _has_other_threads() else ""
+    if not _has_other_threads():
+        return ""
+    names = [thread.name for thread in threading.enumerate()[1:4]]
+    return f"starts threads ({', '.join(names) or 'of a library, such as OpenMP'})"
 
 
 def _numpy_state(module: Any) -> object:

@@ -1,4 +1,4 @@
-"""Starts pytest on a job's project. Once it has collected, runs tests or forks processes that do."""
+"""Starts pytest on a job's project. Then runs its tests, or forks processes that do."""
 
 import os
 import sys

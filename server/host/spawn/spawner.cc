@@ -66,6 +66,8 @@ void AddSystem(Arguments& arguments, const SpawnerOptions& options, std::vector<
   }
   paths.insert(paths.end(), options.system.begin(), options.system.end());
   Show(arguments, paths, options.hidden, shown);
+  if (options.hosts_file.empty()) return;
+  Add(arguments, {"--ro-bind-try", options.hosts_file, "/etc/hosts"});
 }
 
 void AddGpu(Arguments& arguments, const GpuAccess& gpu) {

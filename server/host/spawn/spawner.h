@@ -49,6 +49,8 @@ struct SpawnerOptions {
   // These are never shown, even if they lie inside a folder that is.
   std::vector<std::filesystem::path> hidden = {};
   ProcessLimits limits = {};
+  // Shown as /etc/hosts.
+  std::filesystem::path hosts_file = {};
 };
 
 // Safe to use from several threads.

@@ -8,6 +8,7 @@ import torch
 from ..modes import Mode
 
 DEFAULT_STREAM = "the default stream"
+SET_FOR_EACH_BACKEND = "set for each backend"
 
 
 def _attribute(name: str, owner: object, attribute: str) -> Mode:
@@ -29,18 +30,30 @@ def _set_determinism(state: str) -> None:
     torch.use_deterministic_algorithms(state != "off", warn_only=state == "warn")
 
 
+def _older_setting(mode: Mode) -> Mode:
+    """From 2.9 on, it refuses to be read while a newer setting disagrees with it."""
+
+    def get() -> object:
+        try:
+            return mode.get()
+        except RuntimeError:
+            return SET_FOR_EACH_BACKEND
+
+    return Mode(mode.name, get, lambda value: value is SET_FOR_EACH_BACKEND or mode.set(value))
+
+
 def _precision_modes() -> list[Mode]:
-    """From 2.9 on, the older settings refuse to be read once a newer one was written."""
     backends = torch.backends
+    older = [
+        Mode(
+            "the float32 matmul precision",
+            torch.get_float32_matmul_precision,
+            torch.set_float32_matmul_precision,
+        ),
+        _attribute("cuDNN's TF32", backends.cudnn, "allow_tf32"),
+    ]
     if not hasattr(backends, "fp32_precision"):
-        return [
-            Mode(
-                "the float32 matmul precision",
-                torch.get_float32_matmul_precision,
-                torch.set_float32_matmul_precision,
-            ),
-            _attribute("cuDNN's TF32", backends.cudnn, "allow_tf32"),
-        ]
+        return older
     owners = {
         "every backend": backends,
         "CUDA's matmul": backends.cuda.matmul,
@@ -49,24 +62,12 @@ def _precision_modes() -> list[Mode]:
         "oneDNN's matmul": backends.mkldnn.matmul,
     }
     return [
-        Mode("the float32 matmul precision", _matmul_precision, _set_matmul_precision),
+        *map(_older_setting, older),
         *(
             _attribute(f"the float32 precision of {name}", owner, "fp32_precision")
             for name, owner in owners.items()
         ),
     ]
-
-
-def _matmul_precision() -> str:
-    try:
-        return str(torch.get_float32_matmul_precision())
-    except RuntimeError:
-        return "set for each backend"
-
-
-def _set_matmul_precision(precision: str) -> None:
-    if " " not in precision:
-        torch.set_float32_matmul_precision(precision)
 
 
 def _autocast_modes(device: str) -> list[Mode]:
