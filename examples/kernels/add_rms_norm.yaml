@@ -1,5 +1,5 @@
-# An operator that assay does not know: the test declares the outputs and brings a reference.
-# Outputs that are named like inputs are in place.
+# An operator of your own: the test names no `op`, but declares the outputs and brings a reference.
+# Outputs that are named like inputs are in place, unlike those of assay's own add_rms_norm.
 suite: add_rms_norm
 defaults:
   kernel: {cpu: add_rms_norm.cc, cuda: add_rms_norm.cu}

@@ -25,7 +25,7 @@ cublasStatus_t Prepare(const AssayCall* call) {
   // By default cuBLAS may add up partial results in the 16-bit type of the output.
   if (!status) status = cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
   // Setting the stream resets the workspace, so it goes first.
-  if (!status) status = cublasSetStream(handle, static_cast<cudaStream_t>(call->stream));
+  if (!status) status = cublasSetStream(handle, assay::CudaStream(call));
   if (!status) status = cublasSetWorkspace(handle, call->workspace, call->workspace_bytes);
   return status;
 }
@@ -46,7 +46,7 @@ AssayStatus Multiply(const AssayCall* call) {
   const auto n = static_cast<int>(b.shape[1]);
   if (out.Size() == 0) return ASSAY_OK;
   if (k == 0) {
-    cudaMemsetAsync(out.data, 0, out.Size() * sizeof(T), static_cast<cudaStream_t>(call->stream));
+    cudaMemsetAsync(out.data, 0, out.Size() * sizeof(T), assay::CudaStream(call));
     return ASSAY_OK;
   }
 

@@ -15,8 +15,7 @@ template <typename Kernel, typename... Args>
 void LaunchRows(const AssayCall* call, Kernel kernel, int64_t rows, Args... args) {
   if (rows == 0) return;  // CUDA refuses an empty grid.
   const auto blocks = static_cast<unsigned>(std::min<int64_t>((rows - 1) / kWarps + 1, 1 << 16));
-  const auto stream = static_cast<cudaStream_t>(call->stream);
-  kernel<<<blocks, dim3(kLanes, kWarps), 0, stream>>>(rows, args...);
+  kernel<<<blocks, dim3(kLanes, kWarps), 0, assay::CudaStream(call)>>>(rows, args...);
 }
 
 __device__ inline int64_t FirstRow() { return int64_t{blockIdx.x} * kWarps + threadIdx.y; }

@@ -17,7 +17,7 @@ class CudaLaunchTest : public ::testing::Test {
  protected:
   CudaLaunchTest() { call_.stream = &stream_; }
 
-  SimulatedStream stream_;
+  CUstream_st stream_;
   AssayCall call_ = {};
 };
 

@@ -19,7 +19,7 @@ class KernelHppTest : public ::testing::Test {
     call_.message_size = sizeof message_;
   }
 
-  char message_[40] = {};
+  char message_[64] = {};
   AssayCall call_ = {};
 };
 
@@ -29,6 +29,8 @@ TEST_F(KernelHppTest, DispatchPicksTheTypeOfEachDType) {
       {{kDLUInt, 8, 1}, typeid(uint8_t)},
       {{kDLInt, 8, 1}, typeid(int8_t)},
       {{kDLInt, 64, 1}, typeid(int64_t)},
+      {{10, 8, 1}, typeid(Float8E4M3FN)},
+      {{12, 8, 1}, typeid(Float8E5M2)},
       {{kDLFloat, 16, 1}, typeid(Half)},
       {{kDLBfloat, 16, 1}, typeid(BFloat16)},
       {{kDLFloat, 64, 1}, typeid(double)},
@@ -39,8 +41,9 @@ TEST_F(KernelHppTest, DispatchPicksTheTypeOfEachDType) {
     const auto check = [&]<typename T>() {
       return typeid(T) == entry.second ? ASSAY_INDEX_ERROR : ASSAY_FAILED;
     };
-    EXPECT_EQ((Dispatch<bool, Integers, Types<Floats, Complexes>>(&call_, entry.first, check)),
-              ASSAY_INDEX_ERROR)
+    EXPECT_EQ(
+        (Dispatch<bool, Integers, Float8s, Types<Floats, Complexes>>(&call_, entry.first, check)),
+        ASSAY_INDEX_ERROR)
         << entry.second.name();
   }
 }
@@ -51,6 +54,17 @@ TEST_F(KernelHppTest, DispatchRefusesAnotherDTypeByName) {
   EXPECT_STREQ(message_, "this kernel does not cover bfloat16");
   EXPECT_EQ(Dispatch<Integers>(&call_, {ASSAY_DL_BOOL, 8, 1}, succeed), ASSAY_UNSUPPORTED);
   EXPECT_STREQ(message_, "this kernel does not cover bool");
+  EXPECT_EQ(Dispatch<FloatsUpTo32>(&call_, {kDLFloat, 64, 1}, succeed), ASSAY_UNSUPPORTED);
+  EXPECT_STREQ(message_, "this kernel does not cover float64");
+}
+
+// Kernels that dispatch on Floats need not compile for fp8.
+TEST_F(KernelHppTest, FloatsLeavesOutFp8) {
+  const auto succeed = []<typename T>() { return ASSAY_OK; };
+  EXPECT_EQ(Dispatch<Floats>(&call_, {ASSAY_DL_FLOAT8_E4M3FN, 8, 1}, succeed), ASSAY_UNSUPPORTED);
+  EXPECT_STREQ(message_, "this kernel does not cover float8_e4m3fn");
+  EXPECT_EQ(Dispatch<Floats>(&call_, {ASSAY_DL_FLOAT8_E5M2, 8, 1}, succeed), ASSAY_UNSUPPORTED);
+  EXPECT_STREQ(message_, "this kernel does not cover float8_e5m2");
 }
 
 TEST_F(KernelHppTest, RefuseCutsALongReason) {
@@ -96,6 +110,22 @@ TEST(ViewTest, FollowsStrides) {
 
   int64_t dense[] = {2, 99, 1};
   EXPECT_TRUE(View<int32_t>(DLTensor{data, {}, 3, {}, shape, dense, 0}).IsContiguous());
+}
+
+TEST(ViewTest, BroadcastsAlongMissingAxesAndThoseOfLengthOne) {
+  int32_t data[] = {10, 99, 20};
+  int64_t shape[] = {2, 1};
+  int64_t strides[] = {2, 1};
+  int64_t out_shape[] = {2, 2, 3};
+  int64_t out_strides[] = {6, 3, 1};
+  const View<float> out(DLTensor{nullptr, {}, 3, {}, out_shape, out_strides, 0});
+  const auto view = View<int32_t>(DLTensor{data, {}, 2, {}, shape, strides, 0}).BroadcastTo(out);
+  ASSERT_EQ(view.Size(), 12);
+  for (int i = 0; i < 12; ++i) EXPECT_EQ(view[i], i / 3 % 2 == 0 ? 10 : 20) << i;
+  EXPECT_EQ(view(1, 1, 2), 20);
+
+  const View<int32_t> scalar(DLTensor{data, {}, 0, {}, nullptr, nullptr, 0});
+  EXPECT_EQ(scalar.BroadcastTo(out)[11], 10);
 }
 
 TEST(ViewTest, AScalarHasOneElementAndNoStrides) {

@@ -27,7 +27,7 @@ void Launch(const AssayCall* call, void (*kernel)(int64_t, Body), int64_t blocks
   cudaLaunchConfig_t config = {};
   config.gridDim = dim3(static_cast<unsigned>(blocks < kMaxBlocks ? blocks : kMaxBlocks));
   config.blockDim = dim3(threads);
-  config.stream = static_cast<cudaStream_t>(call->stream);
+  config.stream = CudaStream(call);
   cudaLaunchKernelEx(&config, kernel, count, body);
 }
 
@@ -110,7 +110,7 @@ __device__ void AtomicAdd(Real* address, Real value) {
 }
 
 inline void Zero(const AssayCall* call, void* data, size_t bytes) {
-  if (bytes > 0) cudaMemsetAsync(data, 0, bytes, static_cast<cudaStream_t>(call->stream));
+  if (bytes > 0) cudaMemsetAsync(data, 0, bytes, CudaStream(call));
 }
 
 }  // namespace assay::builtin

@@ -100,12 +100,76 @@ struct Float16 {
   uint16_t bits;
 };
 
+// `kGreatestBits` encodes the greatest finite value. The next code stands for overflow: it is an
+// infinity, unless it is the last code, which is always NaN.
+template <int kFractionBits, int kGreatestBits>
+struct Float8 {
+  Float8() = default;
+  ASSAY_HOST_DEVICE explicit Float8(float value) : bits(Encode(value, kGreatestBits + 1)) {}
+  template <typename Number>
+    requires std::is_arithmetic_v<Number>
+  ASSAY_HOST_DEVICE explicit Float8(Number value)
+      : Float8(RoundToOdd(static_cast<double>(value))) {}
+
+  ASSAY_HOST_DEVICE static Float8 Saturated(float value) {
+    Float8 result;
+    result.bits = Encode(value, kGreatestBits);
+    return result;
+  }
+  template <typename Number>
+    requires std::is_arithmetic_v<Number>
+  ASSAY_HOST_DEVICE static Float8 Saturated(Number value) {
+    return Saturated(RoundToOdd(static_cast<double>(value)));
+  }
+
+  // NOLINTNEXTLINE(google-explicit-constructor): widening is exact.
+  ASSAY_HOST_DEVICE operator float() const {
+    const int32_t size = bits & 0x7f;
+    const auto subnormal = BitCast<uint32_t>(static_cast<float>(size) * kLeast);
+    const uint32_t normal = (size << kDropped) + kRebias;
+    const uint32_t finite = size < (1 << kFractionBits) ? subnormal : normal;
+    const uint32_t beyond = size == kGreatestBits + 1 && size != kNan ? 0x7f800000 : 0x7fc00000;
+    return BitCast<float>((bits & 0x80U) << 24 | (size <= kGreatestBits ? finite : beyond));
+  }
+
+  uint8_t bits;
+
+ private:
+  static constexpr int kNan = 0x7f;
+  static constexpr int kBias = (1 << (6 - kFractionBits)) - 1;
+  static constexpr int kDropped = 23 - kFractionBits;  // Of a float's fraction bits.
+  static constexpr int kRebias = (127 - kBias) << 23;
+  static constexpr float kLeast = 1.0F / (1 << (kBias - 1 + kFractionBits));
+
+  ASSAY_HOST_DEVICE static uint8_t Encode(float value, int32_t overflow) {
+    const auto wide = BitCast<uint32_t>(value);
+    const auto size = static_cast<int32_t>(wide & 0x7fffffff);
+    // Floats next to kShift are as far apart as the subnormals, so the addition does the rounding.
+    constexpr float kShift = kLeast * 0x1p23F;
+    const int32_t subnormal =
+        BitCast<int32_t>(BitCast<float>(size) + kShift) - BitCast<int32_t>(kShift);
+    const int32_t normal =
+        (size - kRebias + (1 << (kDropped - 1)) - 1 + (size >> kDropped & 1)) >> kDropped;
+    const int32_t rounded = size < kRebias + (1 << 23) ? subnormal : normal;
+    const int32_t beyond = size > 0x7f800000 ? kNan : overflow;
+    return static_cast<uint8_t>((wide >> 24 & 0x80) |
+                                (rounded <= kGreatestBits ? rounded : beyond));
+  }
+};
+
 }  // namespace detail
 
 // float16 and bfloat16, laid out as CUDA's __half and __nv_bfloat16. They widen to float by
 // themselves. `Half(value)` rounds a float or a double once, to nearest with ties to even.
 using Half = detail::Float16<detail::HalfFormat>;
 using BFloat16 = detail::Float16<detail::BFloat16Format>;
+
+// float8_e4m3fn and float8_e5m2, laid out as CUDA's __nv_fp8_e4m3 and __nv_fp8_e5m2. They widen
+// and round as Half does. Their greatest values are 448 and 57344. Past that, `T(value)` gives NaN
+// in the first, which has no infinity, and an infinity in the second. `T::Saturated(value)` gives
+// the greatest value instead, as CUDA's constructors do. NaN stays NaN.
+using Float8E4M3FN = detail::Float8<3, 0x7e>;
+using Float8E5M2 = detail::Float8<2, 0x7b>;
 
 // complex64 and complex128, laid out as CUDA's cuFloatComplex and cuDoubleComplex.
 template <typename Real>
@@ -134,10 +198,12 @@ struct alignas(2 * sizeof(Real)) Complex {
   Real imag;
 };
 
-// The type to compute in for elements of type T: float for the 16-bit floats, else T itself.
+// The type to compute in for elements of type T: float for the narrower floats, else T itself.
 template <typename T>
 using Compute =
-    std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
+    std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16> ||
+                           std::is_same_v<T, Float8E4M3FN> || std::is_same_v<T, Float8E5M2>,
+                       float, T>;
 
 }  // namespace kernel_v1
 }  // namespace assay

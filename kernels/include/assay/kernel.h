@@ -29,6 +29,10 @@
 #define ASSAY_MAX_RANK 8
 #define ASSAY_DL_BOOL 6 /* DLPack's kDLBool, which headers older than 0.8 lack. */
 
+/* DLPack's kDLFloat8_e4m3fn and kDLFloat8_e5m2, which older headers lack too. Both have 8 bits. */
+#define ASSAY_DL_FLOAT8_E4M3FN 10
+#define ASSAY_DL_FLOAT8_E5M2 12
+
 typedef enum {
   ASSAY_OK = 0,
   ASSAY_UNSUPPORTED = 1, /* Valid input that this kernel does not cover: the case is skipped. */

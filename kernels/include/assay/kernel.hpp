@@ -13,6 +13,8 @@
 #include "elements.hpp"
 #include "kernel.h"
 
+struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream_t points to.
+
 namespace assay {
 inline namespace kernel_v1 {
 
@@ -24,6 +26,11 @@ inline namespace kernel_v1 {
   std::vsnprintf(call->message, call->message_size, format, args);
   va_end(args);
   return status;
+}
+
+// The call's stream, as a cudaStream_t.
+inline CUstream_st* CudaStream(const AssayCall* call) {
+  return static_cast<CUstream_st*>(call->stream);
 }
 
 // Attributes by name. A test's own operator may leave one out, which gives `fallback` or an empty
@@ -80,6 +87,19 @@ struct View {
     return true;
   }
 
+  // This view with the shape of `other`, to which it must broadcast by NumPy's rule.
+  template <typename Other>
+  ASSAY_HOST_DEVICE View BroadcastTo(const View<Other>& other) const {
+    View result = *this;
+    result.rank = other.rank;
+    for (int axis = 0; axis < other.rank; ++axis) {
+      const int own = axis - (other.rank - rank);
+      result.shape[axis] = other.shape[axis];
+      result.strides[axis] = own < 0 || shape[own] == 1 ? 0 : strides[own];
+    }
+    return result;
+  }
+
   // The element at one index for each axis.
   template <typename... Index>
   ASSAY_HOST_DEVICE T& operator()(Index... index) const {
@@ -111,6 +131,8 @@ struct Types {};
 
 using Integers = Types<uint8_t, int8_t, int16_t, int32_t, int64_t>;
 using Floats = Types<Half, BFloat16, float, double>;
+using FloatsUpTo32 = Types<Half, BFloat16, float>;
+using Float8s = Types<Float8E4M3FN, Float8E5M2>;
 using Complexes = Types<Complex<float>, Complex<double>>;
 
 // Whether `dtype` is that of the element type T.
@@ -123,6 +145,10 @@ ASSAY_HOST_DEVICE constexpr bool Is(DLDataType dtype) {
     code = std::is_signed_v<T> ? kDLInt : kDLUInt;
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     code = kDLBfloat;
+  } else if constexpr (std::is_same_v<T, Float8E4M3FN>) {
+    code = ASSAY_DL_FLOAT8_E4M3FN;
+  } else if constexpr (std::is_same_v<T, Float8E5M2>) {
+    code = ASSAY_DL_FLOAT8_E5M2;
   } else if constexpr (std::is_same_v<T, Complex<float>> || std::is_same_v<T, Complex<double>>) {
     code = kDLComplex;
   } else {
@@ -152,7 +178,11 @@ struct Selector<Types<Ts...>> {
 };
 
 inline AssayStatus RefuseDType(const AssayCall* call, DLDataType dtype) {
-  if (Is<bool>(dtype)) return Refuse(call, ASSAY_UNSUPPORTED, "this kernel does not cover bool");
+  const char* name = nullptr;
+  if (Is<bool>(dtype)) name = "bool";
+  if (Is<Float8E4M3FN>(dtype)) name = "float8_e4m3fn";
+  if (Is<Float8E5M2>(dtype)) name = "float8_e5m2";
+  if (name) return Refuse(call, ASSAY_UNSUPPORTED, "this kernel does not cover %s", name);
   constexpr const char* kFamilies[] = {"int", "uint", "float", "handle", "bfloat", "complex"};
   return Refuse(call, ASSAY_UNSUPPORTED, "this kernel does not cover %s%d",
                 dtype.code <= kDLComplex ? kFamilies[dtype.code] : "unknown", dtype.bits);

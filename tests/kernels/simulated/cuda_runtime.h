@@ -17,7 +17,7 @@
 #define __launch_bounds__(threads)
 #define __shared__ static  // Blocks run one at a time.
 
-using cudaStream_t = struct SimulatedStream*;
+using cudaStream_t = struct CUstream_st*;
 
 struct dim3 {
   dim3() = default;
@@ -34,7 +34,7 @@ struct cudaLaunchConfig_t {
 inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
 inline thread_local std::barrier<>* block_barrier;
 
-struct SimulatedStream {
+struct CUstream_st {
   int operations = 0;
   // A smaller grid than was asked for stands in for work that is past the largest one.
   unsigned max_blocks = 3;
