@@ -5,6 +5,7 @@
 #include <assay/kernel.hpp>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 // Exports `assay_<op>` and `assay_<op>_shape`. `type_rule(call, index)` gives an output's type, and
 // the last argument is the function that runs the operator.
@@ -16,7 +17,15 @@
     return ASSAY_OK;                                                                         \
   }
 
+// Exports `assay_<op>_workspace`. `size_rule(call)` gives the bytes.
+#define ASSAY_BUILTIN_WORKSPACE(op, size_rule) \
+  ASSAY_EXPORT size_t assay_##op##_workspace(const AssayCall* call) { return (size_rule)(call); }
+
 namespace assay::builtin {
+
+inline constexpr DLDataType kInt32 = {kDLInt, 32, 1};
+inline constexpr DLDataType kInt64 = {kDLInt, 64, 1};
+inline constexpr DLDataType kFloat32 = {kDLFloat, 32, 1};
 
 template <typename T>
 const T* Input(const AssayCall* call, size_t index) {
@@ -35,6 +44,32 @@ AssayStatus DispatchInput(const AssayCall* call, Function function) {
 }
 
 inline int AxisOf(const AssayCall* call) { return static_cast<int>(IntAttr(call, "axis")); }
+
+// The dtype that the attribute `to` names.
+inline DLDataType TargetDType(const AssayCall* call) {
+  struct Named {
+    std::string_view name;
+    DLDataType dtype;
+  };
+  static constexpr Named kTargets[] = {
+      {"bool", {ASSAY_DL_BOOL, 8, 1}},
+      {"uint8", {kDLUInt, 8, 1}},
+      {"int8", {kDLInt, 8, 1}},
+      {"int16", {kDLInt, 16, 1}},
+      {"int32", kInt32},
+      {"int64", kInt64},
+      {"float8_e4m3fn", {ASSAY_DL_FLOAT8_E4M3FN, 8, 1}},
+      {"float8_e5m2", {ASSAY_DL_FLOAT8_E5M2, 8, 1}},
+      {"float16", {kDLFloat, 16, 1}},
+      {"bfloat16", {kDLBfloat, 16, 1}},
+      {"float32", kFloat32},
+      {"float64", {kDLFloat, 64, 1}},
+  };
+  for (const Named& target : kTargets) {
+    if (target.name == StringAttr(call, "to")) return target.dtype;
+  }
+  return {};
+}
 
 inline std::span<const int64_t> ShapeOf(const DLTensor& tensor) {
   return {tensor.shape, static_cast<size_t>(tensor.ndim)};

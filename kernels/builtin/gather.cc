@@ -37,7 +37,7 @@ class Picker {
   }
 
  private:
-  AnyInput<int64_t, int32_t> index_;
+  AnyIndex index_;
   int64_t length_;
   int64_t stride_;
 };
@@ -120,14 +120,15 @@ AssayStatus GatherGrad(const AssayCall* call) {
                                           [&]<typename T>() { return GatherGradOf<T>(call); });
 }
 
+size_t GatherGradWorkspace(const AssayCall* call) {
+  const DLTensor& x = call->inputs[0];
+  return x.dtype.bits == 16 ? assay_numel(&x) * sizeof(float) : 0;
+}
+
 }  // namespace
 
 ASSAY_BUILTIN(gather, GatherType, Gather)
 ASSAY_BUILTIN(gather_grad, LikeInput, GatherGrad)
-
-ASSAY_EXPORT size_t assay_gather_grad_workspace(const AssayCall* call) {
-  const DLTensor& x = call->inputs[0];
-  return x.dtype.bits == 16 ? assay_numel(&x) * sizeof(float) : 0;
-}
+ASSAY_BUILTIN_WORKSPACE(gather_grad, GatherGradWorkspace)
 
 }  // namespace assay::builtin

@@ -165,13 +165,7 @@ ASSAY_BUILTIN(layer_norm, LikeInput, Norm<true>)
 ASSAY_BUILTIN(rms_norm, LikeInput, Norm<false>)
 ASSAY_BUILTIN(layer_norm_grad, LikeInput, NormGrad<true>)
 ASSAY_BUILTIN(rms_norm_grad, LikeInput, NormGrad<false>)
-
-ASSAY_EXPORT size_t assay_layer_norm_grad_workspace(const AssayCall* call) {
-  return NormGradWorkspace(call);
-}
-
-ASSAY_EXPORT size_t assay_rms_norm_grad_workspace(const AssayCall* call) {
-  return NormGradWorkspace(call);
-}
+ASSAY_BUILTIN_WORKSPACE(layer_norm_grad, NormGradWorkspace)
+ASSAY_BUILTIN_WORKSPACE(rms_norm_grad, NormGradWorkspace)
 
 }  // namespace assay::builtin

@@ -30,7 +30,7 @@ AssayTensorType ReducedType(const AssayCall* call, size_t /*index*/) {
 
 AssayTensorType ArgmaxType(const AssayCall* call, size_t index) {
   AssayTensorType type = ReducedType(call, index);
-  type.dtype = {kDLInt, 64, 1};
+  type.dtype = kInt64;
   return type;
 }
 

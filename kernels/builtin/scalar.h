@@ -24,6 +24,22 @@ ASSAY_HOST_DEVICE bool IsNan(T value) {
   return value != value;  // NOLINT(misc-redundant-expression): integers come here too.
 }
 
+// Device code cannot call std::min and std::max.
+template <typename T>
+ASSAY_HOST_DEVICE T Min(T x, T y) {
+  return x < y ? x : y;
+}
+
+template <typename T>
+ASSAY_HOST_DEVICE T Max(T x, T y) {
+  return x > y ? x : y;
+}
+
+// How many pieces of `size` it takes to cover `length`.
+ASSAY_HOST_DEVICE inline int64_t PiecesIn(int64_t length, int64_t size) {
+  return (length + size - 1) / size;
+}
+
 struct Plus {
   template <typename T>
   ASSAY_HOST_DEVICE T operator()(T x, T y) const {
@@ -113,6 +129,9 @@ class AnyInput {
   const void* data_;
   int which_ = 0;
 };
+
+using AnyIndex = AnyInput<int64_t, int32_t>;
+using AnyFloat = AnyInput<float, BFloat16, Half, double>;
 
 }  // namespace assay::builtin
 

@@ -3,15 +3,11 @@
 
 #include "kernels/builtin/entry.h"
 #include "kernels/builtin/launch/launch.h"
+#include "kernels/builtin/row.h"
 #include "kernels/builtin/scalar.h"
 
 namespace assay::builtin {
 namespace {
-
-template <typename Real, typename Load>
-ASSAY_BODY Real RowMaximum(Team team, int64_t length, const Load& load) {
-  return team.Reduce(length, load(0), load, [](Real a, Real b) { return a > b ? a : b; });
-}
 
 // With kDense the compiler knows that both steps are 1, and can vectorize.
 template <typename T, bool kDense>

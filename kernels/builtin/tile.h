@@ -25,6 +25,27 @@ ASSAY_HOST_DEVICE inline int PartOfTile(int64_t first, int64_t length) {
   return static_cast<int>(length - first < kTile ? length - first : kTile);
 }
 
+// Some of the rows or columns of a tile.
+struct Lanes {
+  ASSAY_HOST_DEVICE bool IsEmpty() const { return begin >= end; }
+
+  template <typename Visit>
+  ASSAY_HOST_DEVICE void ForEach(const Visit& visit) const {
+#ifdef __CUDACC__
+    // A loop from `begin` would index a tile by a variable, which takes it out of registers.
+    ASSAY_UNROLL
+    for (int i = 0; i < kTile; ++i) {
+      if (i >= begin && i < end) visit(i);
+    }
+#else
+    for (int i = begin; i < end; ++i) visit(i);
+#endif
+  }
+
+  int begin;
+  int end;
+};
+
 // Only the rows that were loaded or cleared hold values.
 template <typename C>
 struct Tile {
@@ -37,14 +58,23 @@ struct Tile {
   // The columns past `columns` become 0.
   template <typename T>
   ASSAY_HOST_DEVICE void Load(const T* first, int rows, int64_t down, int columns, int64_t across) {
-    ForEachRow(rows, [&](int row) {
-      const T* line = first + row * down;
-      if (columns == kTile && across == 1) {
-        for (int i = 0; i < kTile; ++i) at[row][i] = line[i];
-      } else {
-        for (int i = 0; i < kTile; ++i) at[row][i] = i < columns ? C(line[i * across]) : 0;
-      }
-    });
+    ForEachRow(rows, [&](int row) { LoadRow(row, first + row * down, columns, across); });
+  }
+
+  template <typename T>
+  ASSAY_HOST_DEVICE void LoadRow(int row, const T* line, int columns, int64_t across) {
+    if (columns == kTile && across == 1) {
+      for (int i = 0; i < kTile; ++i) at[row][i] = C(line[i]);
+    } else {
+      for (int i = 0; i < kTile; ++i) at[row][i] = i < columns ? C(line[i * across]) : 0;
+    }
+  }
+
+  // Takes each row from a column of `other`. The columns past `columns` become 0.
+  ASSAY_HOST_DEVICE void LoadTransposed(const Tile& other, int rows, int columns) {
+    Clear(rows);
+    ForEachRow(
+        rows, [&](int row) { ForEachRow(columns, [&](int i) { at[row][i] = other.at[i][row]; }); });
   }
 
   template <typename T>
@@ -55,11 +85,11 @@ struct Tile {
     });
   }
 
-  // Adds to one row the product of the first `depth` of `factors` and as many rows of `right`.
-  ASSAY_HOST_DEVICE void AddToRow(int row, const C* factors, const Tile& right, int depth) {
+  // Adds to one row each row `k` of `right` among `terms`, times `factors[k]`.
+  ASSAY_HOST_DEVICE void AddToRow(int row, const C* factors, const Tile& right, Lanes terms) {
     C sums[kTile];
     for (int i = 0; i < kTile; ++i) sums[i] = at[row][i];
-    ForEachRow(depth, [&](int k) {
+    terms.ForEach([&](int k) {
       ASSAY_UNROLL
       for (int i = 0; i < kTile; ++i) sums[i] += factors[k] * right.at[k][i];
     });
@@ -67,7 +97,7 @@ struct Tile {
   }
 
   ASSAY_HOST_DEVICE void AddProduct(const Tile& left, const Tile& right, int rows, int depth) {
-    ForEachRow(rows, [&](int row) { AddToRow(row, left.at[row], right, depth); });
+    ForEachRow(rows, [&](int row) { AddToRow(row, left.at[row], right, {0, depth}); });
   }
 
   template <typename Visit>
