@@ -128,7 +128,7 @@ struct Float8 {
     const auto subnormal = BitCast<uint32_t>(static_cast<float>(size) * kLeast);
     const uint32_t normal = (size << kDropped) + kRebias;
     const uint32_t finite = size < (1 << kFractionBits) ? subnormal : normal;
-    const uint32_t beyond = size == kGreatestBits + 1 && size != kNan ? 0x7f800000 : 0x7fc00000;
+    const uint32_t beyond = kHasInfinity && size == kGreatestBits + 1 ? 0x7f800000 : 0x7fc00000;
     return BitCast<float>((bits & 0x80U) << 24 | (size <= kGreatestBits ? finite : beyond));
   }
 
@@ -136,6 +136,7 @@ struct Float8 {
 
  private:
   static constexpr int kNan = 0x7f;
+  static constexpr bool kHasInfinity = kGreatestBits + 1 < kNan;
   static constexpr int kBias = (1 << (6 - kFractionBits)) - 1;
   static constexpr int kDropped = 23 - kFractionBits;  // Of a float's fraction bits.
   static constexpr int kRebias = (127 - kBias) << 23;
