@@ -10,7 +10,7 @@ if [[ ${1:-} =~ ^[0-9]+$ ]]; then
   seconds=$1
   shift
 fi
-(($#)) || set -- suite npy safetensors elf includes imports request reply
+(($#)) || set -- suite npy safetensors elf includes imports request reply pytest_event
 
 out=build/fuzz
 mkdir -p $out

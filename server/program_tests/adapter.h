@@ -45,7 +45,8 @@ struct ProcessOrder {
 struct ProgramTraits {
   // It has dealt out its files to the shards itself, and a file's tests must share a process.
   bool goes_by_file = false;
-  // What one test leaks is meant to reach all later ones, so they must share a process.
+  bool needs_one_process = false;
+  // What one test leaks is meant to reach all later ones.
   bool keeps_leaks = false;
   bool poisons_memory = false;
   // After this many failures its other tests are skipped; 0 for no limit.

@@ -106,7 +106,8 @@ class BatchRun {
     const auto sink = [&](const TestOutcome& outcome) {
       any_outcome = true;
       if (outcome.name != test) return;
-      failed = outcome.failed_itself();
+      // A test that skips has not shown that it can pass.
+      failed = outcome.failed_itself() || outcome.kind == TestOutcome::kSkipped;
       passed = outcome.kind == TestOutcome::kPassed;
     };
     absl::Status status = driver_.Run(tests, sink, nullptr, variation);

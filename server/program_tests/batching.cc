@@ -37,7 +37,7 @@ Parts CutIntoProcesses(const Program& program, const std::vector<std::string>& t
                        size_t most_tests) {
   const ProgramTraits traits = program.Traits();
   if (traits.goes_by_file && most_tests > 1) {
-    return CutBetweenFiles(program, tests, traits.keeps_leaks ? tests.size() : most_tests);
+    return CutBetweenFiles(program, tests, traits.needs_one_process ? tests.size() : most_tests);
   }
   Parts parts;
   for (std::span<const std::string> rest = tests; !rest.empty();) {

@@ -125,8 +125,8 @@ class Search {
     }
     // One leak often fails many tests, so the last source that was found is tried before a search.
     if (const std::string& last = suspects_.last_source; std::ranges::count(earlier, last) > 0) {
-      ASSAY_ASSIGN_OR_RETURN(const bool fails, fails_after_({&last, 1}, Variation::kNone));
-      if (fails) return Tests{last};
+      ASSAY_ASSIGN_OR_RETURN(const bool decides, Decides({&last, 1}, Variation::kNone));
+      if (decides) return Tests{last};
     }
     ASSAY_ASSIGN_OR_RETURN(const bool fails_again, fails_after_(earlier, Variation::kNone));
     if (!fails_again) return Tests{};

@@ -252,3 +252,40 @@ def test_the_way_that_gpu_tensors_are_poisoned_works_on_the_cpu():
         assert (x.grad == 6).all() and torch.empty(0).numel() == 0
         """
     subprocess.run([FRAMEWORKS, "-c", script], cwd=BUILD / "lib/assay/python", check=True)
+
+
+def test_what_was_put_back_is_no_leak(project):
+    project.write("library.py", "import os\nos.environ['OF_LIBRARY'] = '1'")
+    text = """
+        import os, torch
+        from unittest import mock
+
+        def test_precision():
+            before = torch.get_float32_matmul_precision()
+            torch.set_float32_matmul_precision("high")
+            torch.set_float32_matmul_precision(before)
+        def test_tf32():
+            for allowed in (True, False): torch.backends.cuda.matmul.allow_tf32 = allowed
+        @mock.patch.dict(os.environ, OTHER="1")
+        def test_import(): import library
+        """
+    assert_all_passed(project.one_file(text, "--leaks", "fail", python="full"), 3)
+
+
+def test_a_context_that_was_never_left_does_not_reach_the_next_test(project):
+    text = """
+        import torch
+        weight, contexts = torch.ones(1, 1, requires_grad=True), []
+
+        def test_autocast(): torch.autocast("cpu").__enter__()
+        def test_sees_new_weights():
+            for value in (2.0, 3.0):
+                weight.data.fill_(value)
+                with torch.autocast("cpu"): assert (weight @ weight).item() == value**2
+        def test_inference():
+            contexts.append(torch.inference_mode())
+            contexts[0].__enter__()
+        def test_trains(): (weight * 2).sum().backward()
+        """
+    outcome = project.one_file(text, python="full")
+    assert list(verdicts(outcome).values()) == ["warned", "passed"] * 2, outcome.stdout

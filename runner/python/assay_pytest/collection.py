@@ -22,6 +22,12 @@ class Test(NamedTuple):
     outcome: outcomes.Outcome | None = None
 
 
+def depends_across_files(item: pytest.Item) -> bool:
+    """pytest-dependency skips such a test unless the other one has passed in the same process."""
+    marks = item.iter_markers("dependency")
+    return any(mark.kwargs.get("scope") in ("session", "package") for mark in marks)
+
+
 class Collection:
     """A plugin."""
 

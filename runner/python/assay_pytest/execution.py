@@ -5,6 +5,7 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pytest
@@ -117,6 +118,8 @@ class Execution:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
         yield
-        # A fixture that many tests share must not use up the time of the one that comes first.
+        # A fixture that many tests share must not use up the time of the first or the last.
         if fixturedef.scope != "function":
-            self.daemon.tell(shared_fixture=fixturedef.argname)
+            restart_clock = partial(self.daemon.tell, shared_fixture=fixturedef.argname)
+            restart_clock()
+            fixturedef.addfinalizer(restart_clock)

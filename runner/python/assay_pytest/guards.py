@@ -49,6 +49,8 @@ class Guards:
         self.of_current_file: Changes = {}
         self.ledger.layers.append(self.of_current_file)
         self.is_importing = False
+        # What the current test's imports set.
+        self.just_imported: Changes = {}
         imports.around.append(self.around_import)
         imports.when_imported("numpy", lambda: self.watch("NumPy", numpy_modes))
         imports.when_imported("torch", lambda: self.watch("PyTorch", lambda: _torch_modes(has_gpu)))
@@ -70,11 +72,14 @@ class Guards:
             yield
             return
         self.is_importing = True
+        own: Changes = {}
         try:
             # Inside a test only variables are excused, which libraries set for themselves.
-            with self.ledger.owned_by(self.ledger.base, None if file else [ENVIRONMENT]):
+            with self.ledger.owned_by(own, None if file else [ENVIRONMENT]):
                 yield
         finally:
+            self.ledger.base.update(own)
+            self.just_imported.update(own)
             self.is_importing = False
 
     @pytest.hookimpl(hookwrapper=True)
@@ -123,6 +128,7 @@ class Guards:
 
     def begin_test(self, item: pytest.Item) -> None:
         self.leaks = []
+        self.just_imported = {}
         changes = self.of_files.get(item.path, {})
         if changes != self.of_current_file:
             self.of_current_file.clear()
@@ -135,7 +141,8 @@ class Guards:
         return ", ".join(self.leaks)
 
     def find_leaks(self, suffix: str = "") -> None:
-        found = self.ledger.take_leaks()
+        # `mock.patch.dict` around an import also takes away what that set.
+        found = self.ledger.take_leaks(excused=self.just_imported)
         self.leaks += [leak + suffix for leak in found]
         if found and not self.keeps_leaks:
             self.is_stuck |= not self.ledger.enforce()

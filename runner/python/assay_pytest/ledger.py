@@ -68,9 +68,10 @@ class Ledger:
             return entries[None]
         return {key: value for key, value in entries.items() if value is not ABSENT}
 
-    def take_leaks(self) -> list[str]:
+    def take_leaks(self, excused: Iterable[tuple[Mode, Hashable]] = ()) -> list[str]:
         """Describes each mode that changed with no owner, and is not as it should be."""
         self._book()
+        self.base.update({key: self.unowned.pop(key) for key in excused if key in self.unowned})
         leaks = []
         for mode, value in self.seen.items() if self.unowned else ():
             keys = [key for of, key in self.unowned if of is mode]

@@ -12,7 +12,7 @@ CONFIG_FILES = {
 }
 
 
-def _copy_or_link(source: str, target: str) -> None:
+def copy_or_link(source: str, target: str) -> None:
     if os.path.getsize(source) > LARGEST_COPY and not source.endswith(".py"):
         return os.symlink(source, target)
     shutil.copyfile(source, target)
@@ -26,7 +26,7 @@ class Project:
         self.prefix = f"{self.root}/"
 
     def copy_from(self, uploaded: str) -> None:
-        shutil.copytree(uploaded, self.root, copy_function=_copy_or_link)
+        shutil.copytree(uploaded, self.root, copy_function=copy_or_link)
 
     def has_config(self) -> bool:
         return any(CONFIG_FILES.intersection(files) for _, _, files in os.walk(self.root))

@@ -20,6 +20,9 @@ class SessionServer(TidyForkServer):
 
 
 def serve_tests(role: str) -> None:
+    # Every process must collect the same tests in the same order, even from a set.
+    if "PYTHONHASHSEED" not in os.environ:
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONHASHSEED": "0"})
     # The tests must not find assay's own scripts.
     del sys.path[0]
     # Several processes share the cores, and an idle thread must not spin.

@@ -10,7 +10,8 @@ import pytest
 from assay_runner.fork_server import Settings
 
 from . import daemon, options
-from .collection import Collection
+from .checkpoint import Checkpoint
+from .collection import Collection, depends_across_files
 from .cuda_context import CudaContext
 from .daemon import Daemon
 from .execution import Execution
@@ -20,7 +21,7 @@ from .importlib_bootstrap_hook import ImportHook
 from .poison import Poison
 from .preload import Preloaded
 from .project import Project
-from .strays import TidyForkServer, adopt_orphans
+from .strays import TidyForkServer, adopt_orphans, end_children
 
 RESUME = """
 import sys
@@ -59,6 +60,12 @@ class Session:
         self.start_in = self.project.root / self.daemon.order["working_folder"]
         self.variables = dict(os.environ)
 
+    def start_over(self) -> NoReturn:
+        """A conftest.py that has run must not meet its own files and processes."""
+        end_children()
+        self.checkpoint.restore()
+        self.restart()
+
     def restart(self) -> NoReturn:
         """As a new program, with nothing imported."""
         self.daemon.tell(collecting="")
@@ -71,6 +78,7 @@ class Session:
 
     def run(self) -> NoReturn:
         order = self.daemon.order
+        self.checkpoint = Checkpoint(self.project, order["uploaded"])
         imports = ImportHook()
         self.cuda = CudaContext(order["has_gpu"])
         self.poison = Poison(imports, order["has_gpu"]) if order["poison"] else None
@@ -78,7 +86,7 @@ class Session:
         self.guards = Guards(imports, self.project, order["has_gpu"], order["keep_leaks"])
         self.collection = Collection(self.daemon, self.project)
         self.options = options.Overrule()
-        self.preloaded.offer(imports, self.restart)
+        self.preloaded.offer(imports, self.start_over)
         imports.install()
         # As `python -m pytest` does.
         sys.path.insert(0, str(self.start_in))
@@ -95,7 +103,7 @@ class Session:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if self.preloaded.hidden:
             # A test may yet import it, and it would be too late to start again then.
-            self.restart()
+            self.start_over()
         options.silence_terminal(session.config)
         self.guards.end_collection()
         self.collection.finish(session.items)
@@ -108,18 +116,21 @@ class Session:
         self.daemon.tell(
             ready={
                 "why_no_forks": why_not,
+                "needs_one_process": any(map(depends_across_files, session.items)),
                 "most_failures": self.options.most_failures,
                 "notes": [*self.options.notes, *self.guards.notes],
             }
         )
         if not why_not:
             self.generators.remember()
+            self.checkpoint.advance(first_fd=daemon.CONTROL_FD + 1)
             TidyForkServer(daemon.CONTROL_FD, lambda _: self.become_fork(session)).serve()
         return True
 
     def become_fork(self, session: pytest.Session) -> NoReturn:
         adopt_orphans()
         self.daemon = Daemon()
+        self.checkpoint.restore()
         self.generators.resume()
         self.daemon.tell(ready={})
         self.run_tests(session)

@@ -3,7 +3,7 @@
 import ctypes
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,6 +22,14 @@ def _children() -> set[int]:
     return {int(pid) for path in lists for pid in path.read_text().split()}
 
 
+def end_children(spared: Set[int] = frozenset()) -> None:
+    """And then the orphans that this adopts."""
+    while strays := _children() - spared:
+        for pid in strays:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
 class TidyForkServer(ForkServer):
     """Each fork must call `adopt_orphans`, or its own are ended with those of another."""
 
@@ -32,8 +40,5 @@ class TidyForkServer(ForkServer):
         self.own_children = _children()
 
     def report(self, fork: Fork) -> None:
-        while strays := _children() - self.own_children - self.forks.keys():
-            for pid in strays:
-                os.kill(pid, signal.SIGKILL)
-                os.waitpid(pid, 0)
+        end_children(spared=self.own_children | self.forks.keys())
         super().report(fork)

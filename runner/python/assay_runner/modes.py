@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+# Variables in which pytest and `torch.compile` keep notes of their own.
+NOT_MODES = (b"PYTEST_CURRENT_TEST", b"_TORCHINDUCTOR_")
+
 
 @dataclass(frozen=True, eq=False)
 class Mode:
@@ -45,10 +48,7 @@ class ModeGuard:
 
 
 def _environment() -> dict[bytes, bytes]:
-    variables = dict(os.environb)
-    # pytest sets it around each test.
-    variables.pop(b"PYTEST_CURRENT_TEST", None)
-    return variables
+    return {name: value for name, value in os.environb.items() if not name.startswith(NOT_MODES)}
 
 
 def _set_environment(variables: Mapping[bytes, bytes]) -> None:

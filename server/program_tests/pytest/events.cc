@@ -74,7 +74,7 @@ std::optional<Event> ParseEvent(std::string_view line) {
     if (event.contains("shared_fixture")) return SharedFixture{};
     const Json& ready = event.at("ready");
     return Ready{Bounded(ready.value("why_no_forks", "")), ready.value("most_failures", int64_t{0}),
-                 Remarks(ready, "notes")};
+                 Remarks(ready, "notes"), ready.value("needs_one_process", false)};
   } catch (const Json::exception&) {
     return std::nullopt;
   }

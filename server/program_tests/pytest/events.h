@@ -29,9 +29,10 @@ struct Ready {
   std::string why_no_forks = {};
   int64_t most_failures = 0;
   std::vector<std::string> notes = {};
+  bool needs_one_process = false;
 };
 
-// A fixture of a class, a module or the session has been set up.
+// A fixture of a class, a module or the session has been set up, or is about to be torn down.
 struct SharedFixture {};
 
 // It waits for an answer to this.

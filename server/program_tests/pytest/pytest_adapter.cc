@@ -1,5 +1,6 @@
 #include "server/program_tests/pytest/pytest_adapter.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
@@ -18,7 +19,8 @@ namespace {
 // A test may need what earlier ones of its file did, so another job waits this long for the end of
 // a file.
 constexpr Seconds kLongestTurn(120);
-// How often a test's time starts anew, as the fixtures that it shares with others are set up.
+// How often a test's time starts anew, as the fixtures that it shares with others are set up and
+// torn down.
 constexpr int kMostFixturesTimed = 16;
 constexpr Seconds kLeastTimeToTearDown(5);
 
@@ -45,7 +47,7 @@ class PytestProgram final : public Program {
     std::vector<std::string> notes = staged_->findings().notes;
     if (const std::string& why = staged_->findings().why_no_forks; !why.empty()) {
       notes.push_back(fmt::format(
-          "importing the tests {}, which no fork survives, so each process imports its own", why));
+          "collecting the tests {}, which no fork survives, so each process imports its own", why));
     }
     const host::PythonEnvironment& python = staged_->environment();
     for (const auto& [package, framework] :
@@ -73,6 +75,7 @@ class PytestProgram final : public Program {
 
   ProgramTraits Traits() const override {
     return {.goes_by_file = true,
+            .needs_one_process = needs_one_process(),
             .keeps_leaks = keeps_leaks(),
             .poisons_memory = options_.poison(),
             .most_failures = staged_->findings().most_failures};
@@ -85,8 +88,11 @@ class PytestProgram final : public Program {
   absl::Status Run(const ProcessOrder& order, const OutcomeSink& sink,
                    const std::stop_token& stop) const override {
     const std::vector<std::string> tests = InOrder(order);
-    ASSAY_ASSIGN_OR_RETURN(TestProcess process,
-                           staged_->Start(order, tests, [&] { return OtherFiles(tests); }, stop));
+    const std::string session = staged_->Reserve(order.gpu);
+    const absl::Cleanup release = [&] { staged_->Release(session); };
+    ASSAY_ASSIGN_OR_RETURN(
+        TestProcess process,
+        staged_->Start(session, order, tests, [&] { return OtherFiles(tests); }, stop));
     const Stopwatch turn;
     for (size_t i = 0; i < tests.size(); ++i) {
       ASSAY_ASSIGN_OR_RETURN(Finished finished, Follow(process, i == 0, order.timeout, stop));
@@ -96,7 +102,7 @@ class PytestProgram final : public Program {
           finished.outcome);
       sink(std::move(finished.outcome));
       if (finished.ends_process || i + 1 == tests.size()) break;
-      const bool is_break = !keeps_leaks() && FileOf(tests[i]) != FileOf(tests[i + 1]);
+      const bool is_break = !needs_one_process() && FileOf(tests[i]) != FileOf(tests[i + 1]);
       if (order.enough && order.enough(is_break || turn.Elapsed() > kLongestTurn)) break;
       process.Answer(/*go_on=*/true);
     }
@@ -107,6 +113,7 @@ class PytestProgram final : public Program {
 
  private:
   bool keeps_leaks() const { return options_.leaks() == v1::RunOptions::LEAKS_KEEP; }
+  bool needs_one_process() const { return keeps_leaks() || staged_->findings().needs_one_process; }
 
   // Shuffled, the tests of a file and of a class still stay together, with their fixtures.
   std::vector<std::string> InOrder(const ProcessOrder& order) const {

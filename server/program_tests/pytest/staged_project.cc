@@ -72,8 +72,20 @@ Seconds StagedProject::time_to_collect() const {
   return Seconds(host_.spawner().limits().max_compile_seconds);
 }
 
-std::string StagedProject::KeyOf(const host::GpuAccess* gpu) const {
-  return fmt::format("{} {}", tree_->path().string(), gpu != nullptr ? gpu->uuid : "");
+std::string StagedProject::KeyOf(const host::GpuAccess* gpu, int number) const {
+  return fmt::format("{} {} {}", tree_->path().string(), gpu != nullptr ? gpu->uuid : "", number);
+}
+
+std::string StagedProject::Reserve(const host::GpuAccess* gpu) {
+  const std::lock_guard lock(mutex_);
+  for (int number = 0;; ++number) {
+    if (const auto [key, is_new] = reserved_.insert(KeyOf(gpu, number)); is_new) return *key;
+  }
+}
+
+void StagedProject::Release(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  reserved_.erase(key);
 }
 
 nlohmann::json StagedProject::OrderToCollect(const host::GpuAccess* gpu) const {
@@ -185,7 +197,7 @@ absl::StatusOr<ListedTests> StagedProject::List(const host::GpuAccess* gpu,
 }
 
 absl::StatusOr<TestProcess> StagedProject::Start(
-    const ProcessOrder& order, const std::vector<std::string>& tests,
+    const std::string& key, const ProcessOrder& order, const std::vector<std::string>& tests,
     absl::FunctionRef<std::vector<std::string>()> other_files, const std::stop_token& stop) {
   const v1::RunOptions& options = job_.spec.options();
   nlohmann::json told = {{"tests", tests},
@@ -206,7 +218,6 @@ absl::StatusOr<TestProcess> StagedProject::Start(
     return StartSession(told, order.gpu, std::nullopt, root, stop);
   }
 
-  const std::string key = KeyOf(order.gpu);
   const auto collect_again = [&]() -> absl::StatusOr<host::ForkServers::Server> {
     ASSAY_ASSIGN_OR_RETURN(auto collected, Collect(order.gpu, stop));
     auto* session = std::get_if<Session>(&collected);

@@ -33,9 +33,14 @@ class StagedProject {
   // The tests of the job's shard, in pytest's order. INVALID_ARGUMENT has pytest's own complaint.
   absl::StatusOr<ListedTests> List(const host::GpuAccess* gpu, const std::stop_token& stop);
 
+  // The key of a session that no other process uses until `Release`. Each has its own copy of the
+  // project, so tests that run at the same time do not write over each other's files.
+  std::string Reserve(const host::GpuAccess* gpu);
+  void Release(const std::string& key);
+
   // A process that will run `tests`. It may have to collect first, and then leaves out
   // `other_files`.
-  absl::StatusOr<TestProcess> Start(const ProcessOrder& order,
+  absl::StatusOr<TestProcess> Start(const std::string& key, const ProcessOrder& order,
                                     const std::vector<std::string>& tests,
                                     absl::FunctionRef<std::vector<std::string>()> other_files,
                                     const std::stop_token& stop);
@@ -70,7 +75,7 @@ class StagedProject {
                                            const std::stop_token& stop);
   absl::StatusOr<std::variant<Session, Casualty>> Collect(const host::GpuAccess* gpu,
                                                           const std::stop_token& stop);
-  std::string KeyOf(const host::GpuAccess* gpu) const;
+  std::string KeyOf(const host::GpuAccess* gpu, int number = 0) const;
 
   const v1::PytestProject& spec_;
   const JobContext& job_;
@@ -86,6 +91,7 @@ class StagedProject {
   int64_t sessions_started_ = 0;
   // For the key of each session that may be alive, where it has the project.
   std::map<std::string, std::string> roots_;
+  std::set<std::string> reserved_;
 };
 
 }  // namespace assay::program_tests::pytest

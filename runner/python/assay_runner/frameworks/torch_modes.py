@@ -1,5 +1,6 @@
 """PyTorch's modes."""
 
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -42,6 +43,29 @@ def _older_setting(mode: Mode) -> Mode:
     return Mode(mode.name, get, lambda value: value is SET_FOR_EACH_BACKEND or mode.set(value))
 
 
+@dataclass(frozen=True)
+class _Precision:
+    """Saving and restoring an older setting turns "none" into "ieee", which computes the same."""
+
+    in_effect: str
+    setting: str = field(compare=False)
+
+    def __str__(self) -> str:
+        return self.in_effect
+
+
+def _newer_setting(name: str, owner: Any) -> Mode:
+    def get() -> _Precision:
+        setting = owner.fp32_precision
+        return _Precision("ieee" if setting == "none" else setting, setting)
+
+    return Mode(
+        f"the float32 precision of {name}",
+        get,
+        lambda precision: setattr(owner, "fp32_precision", precision.setting),
+    )
+
+
 def _precision_modes() -> list[Mode]:
     backends = torch.backends
     older = [
@@ -60,14 +84,22 @@ def _precision_modes() -> list[Mode]:
         "cuDNN's convolutions": backends.cudnn.conv,
         "cuDNN's RNNs": backends.cudnn.rnn,
         "oneDNN's matmul": backends.mkldnn.matmul,
+        "oneDNN's convolutions": backends.mkldnn.conv,
+        "oneDNN's RNNs": backends.mkldnn.rnn,
     }
-    return [
-        *map(_older_setting, older),
-        *(
-            _attribute(f"the float32 precision of {name}", owner, "fp32_precision")
-            for name, owner in owners.items()
-        ),
-    ]
+    return [*map(_older_setting, older), *map(_newer_setting, owners, owners.values())]
+
+
+def _autocast_depth() -> int:
+    torch.autocast_increment_nesting()
+    return int(torch.autocast_decrement_nesting())
+
+
+def _set_autocast_depth(depth: int) -> None:
+    """Autocast keeps its copies of weights, however stale, until the depth is back at 0."""
+    while (now := _autocast_depth()) != depth:
+        (torch.autocast_decrement_nesting if now > depth else torch.autocast_increment_nesting)()
+    torch.clear_autocast_cache()
 
 
 def _autocast_modes(device: str) -> list[Mode]:
@@ -106,10 +138,13 @@ def torch_modes(with_cuda: bool) -> list[Mode]:
         Mode("the default dtype", torch.get_default_dtype, torch.set_default_dtype),
         Mode("the default device", torch.get_default_device, _set_default_device),
         Mode("the gradient mode", torch.is_grad_enabled, torch.set_grad_enabled),
+        # Only the object that entered it can leave it.
+        Mode("inference mode", torch.is_inference_mode_enabled, lambda _: None),
         Mode("determinism", _determinism, _set_determinism),
         _attribute("cuDNN's determinism", torch.backends.cudnn, "deterministic"),
         *_autocast_modes("cpu"),
         *_autocast_modes("cuda"),
+        Mode("autocast's depth", _autocast_depth, _set_autocast_depth),
         *_precision_modes(),
     ]
     if with_cuda:
