@@ -7,7 +7,7 @@ namespace assay {
 namespace {
 
 static_assert(static_cast<int>(DType::kBool) == v1::DTYPE_BOOL &&
-              static_cast<int>(DType::kComplex128) == v1::DTYPE_COMPLEX128);
+              static_cast<int>(DType::kFloat8E5M2) == v1::DTYPE_FLOAT8_E5M2);
 
 static_assert(std::ranges::all_of(kCheckTable,
                                   [](const CheckRow& row) { return &RowOf(row.id) == &row; }));

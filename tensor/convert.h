@@ -2,6 +2,7 @@
 #ifndef ASSAY_TENSOR_CONVERT_H_
 #define ASSAY_TENSOR_CONVERT_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "tensor/dtype.h"
@@ -23,6 +24,11 @@ void FromIntegers(DType dtype, const int64_t* integers, int64_t count, void* ele
 
 // The nearest value of a float type.
 double RoundTo(DType dtype, double value);
+
+// `value` held within the finite range of a float type. NaN stays.
+inline double Saturated(DType dtype, double value) {
+  return std::clamp(value, -FormatOf(dtype).greatest, FormatOf(dtype).greatest);
+}
 
 }  // namespace assay
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string_view>
 
+#include "tensor/float8.h"
 #include "tensor/half.h"
 
 namespace assay {
@@ -27,6 +28,8 @@ enum class DType : uint8_t {
   kFloat64,
   kComplex64,
   kComplex128,
+  kFloat8E4M3,
+  kFloat8E5M2,
 };
 
 enum class DTypeKind : uint8_t { kBool, kUnsigned, kSigned, kFloat, kComplex };
@@ -48,6 +51,8 @@ struct DTypeRow {
   FloatFormat format = {};
 };
 
+inline constexpr FloatFormat kE4M3 = {0x1p-4, 0x1p-9, 0x1p-6, 448};
+inline constexpr FloatFormat kE5M2 = {0x1p-3, 0x1p-16, 0x1p-14, 57344};
 inline constexpr FloatFormat kBinary16 = {0x1p-11, 0x1p-24, 0x1p-14, 65504};
 inline constexpr FloatFormat kBrain16 = {0x1p-8, 0x1p-133, 0x1p-126, 0x1.fep127};
 inline constexpr FloatFormat kBinary32 = {0x1p-24, 0x1p-149, 0x1p-126, FLT_MAX};
@@ -68,6 +73,8 @@ inline constexpr auto kDTypeTable = std::to_array<DTypeRow>({
     {DType::kFloat64, "float64", DTypeKind::kFloat, 64, 2, kBinary64},
     {DType::kComplex64, "complex64", DTypeKind::kComplex, 64, 5, kBinary32},
     {DType::kComplex128, "complex128", DTypeKind::kComplex, 128, 5, kBinary64},
+    {DType::kFloat8E4M3, "float8_e4m3fn", DTypeKind::kFloat, 8, 10, kE4M3},
+    {DType::kFloat8E5M2, "float8_e5m2", DTypeKind::kFloat, 8, 12, kE5M2},
 });
 
 constexpr const DTypeRow& RowOf(DType dtype) { return kDTypeTable[static_cast<size_t>(dtype) - 1]; }
@@ -88,6 +95,7 @@ constexpr bool IsInteger(DType dtype) {
   return RowOf(dtype).kind == DTypeKind::kSigned || RowOf(dtype).kind == DTypeKind::kUnsigned;
 }
 constexpr bool IsFloat(DType dtype) { return RowOf(dtype).kind == DTypeKind::kFloat; }
+constexpr bool IsFloat8(DType dtype) { return IsFloat(dtype) && SizeOf(dtype) == 1; }
 constexpr bool IsComplex(DType dtype) { return RowOf(dtype).kind == DTypeKind::kComplex; }
 constexpr bool IsInexact(DType dtype) { return IsFloat(dtype) || IsComplex(dtype); }
 
@@ -139,6 +147,8 @@ decltype(auto) Dispatch(DType dtype, Visitor visit) {
     case DType::kFloat64: return visit.template operator()<double>();
     case DType::kComplex64: return visit.template operator()<std::complex<float>>();
     case DType::kComplex128: return visit.template operator()<std::complex<double>>();
+    case DType::kFloat8E4M3: return visit.template operator()<Float8E4M3>();
+    case DType::kFloat8E5M2: return visit.template operator()<Float8E5M2>();
   }
   // clang-format on
   __builtin_unreachable();

@@ -42,6 +42,7 @@ absl::StatusOr<v1::Operator> FetchOperator(const ServerFlags& flags, const std::
 
 std::string Signature(const v1::Operator& op) {
   Words parameters(op.inputs().begin(), op.inputs().end());
+  if (op.last_input_is_optional()) parameters.back() = "[" + parameters.back() + "]";
   for (const v1::Operator::Attribute& attribute : op.attributes()) {
     const std::string& value = attribute.default_value();
     parameters.push_back(attribute.name() + "=" + (value.empty() ? "(required)" : value));
@@ -88,6 +89,13 @@ std::string Bindings(const v1::Operator& op) {
       if (names[i] == "...") {
         lines.push_back(
             fmt::format("  // The {0} are call->{0}[0] to call->{0}[call->num_{0} - 1].", role));
+        continue;
+      }
+      if (role == "inputs" && i + 1 == names.size() && op.last_input_is_optional()) {
+        lines.push_back(
+            fmt::format("  [[maybe_unused]] const DLTensor* {0} = call->num_inputs > {1} ? "
+                        "&call->inputs[{1}] : nullptr;",
+                        names[i], i));
         continue;
       }
       // An output in place has its input's name, and is the same tensor.

@@ -238,10 +238,9 @@ absl::StatusOr<v1::JobSpec> MakeSpec(const Flags& flags, Uploads& uploads) {
 }
 
 absl::Status AddBuiltinSuite(const CaseFlags& flags, Hosts& hosts, v1::JobSpec& spec) {
-  Words ops;
+  std::vector<v1::Operator> ops;
   ASSAY_RETURN_IF_ERROR(hosts.WithAny([&](Connection& host) -> absl::Status {
-    ASSAY_ASSIGN_OR_RETURN(const std::vector<v1::Operator> operators, host.ListOperators());
-    for (const v1::Operator& op : operators) ops.push_back(op.name());
+    ASSAY_ASSIGN_OR_RETURN(ops, host.ListOperators());
     return absl::OkStatus();
   }));
   return ApplyToKernelTests(flags, spec.options(), *spec.add_suites() = BuiltinSuite(ops));

@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "base/sha256.h"
 #include "client/report/json_text.h"
+#include "client/suite/files/safetensors.h"
 #include "proto/names.h"
 #include "tensor/shape.h"
 
@@ -54,8 +55,8 @@ std::string NpyHeader(const TensorType& type) {
 
 std::string SafetensorsHeader(const std::string& name, const TensorType& type) {
   std::string header =
-      fmt::format(R"({{{}:{{"dtype":"BF16","shape":[{}],"data_offsets":[0,{}]}}}})",
-                  JsonString(name), fmt::join(type.shape, ","), type.bytes());
+      fmt::format(R"({{{}:{{"dtype":"{}","shape":[{}],"data_offsets":[0,{}]}}}})", JsonString(name),
+                  SafetensorsName(type.dtype), fmt::join(type.shape, ","), type.bytes());
   header.append((8 - header.size() % 8) % 8, ' ');
   return LittleEndian(header.size(), 8) + header;
 }
@@ -64,7 +65,7 @@ absl::Status SaveDump(Connection& host, const v1::Dump& dump, const std::filesys
   const v1::TensorInfo& tensor = dump.tensor();
   if (Name(tensor.dtype()).empty()) return Internal("{} has an unknown dtype", tensor.name());
   const TensorType type{FromProto(tensor.dtype()), {tensor.shape().begin(), tensor.shape().end()}};
-  const bool npy = type.dtype != DType::kBFloat16;
+  const bool npy = type.dtype != DType::kBFloat16 && !IsFloat8(type.dtype);
   const std::string header = npy ? NpyHeader(type) : SafetensorsHeader(tensor.name(), type);
   const std::string name =
       FileName(dump.role() + "." + tensor.name()) + (npy ? ".npy" : ".safetensors");

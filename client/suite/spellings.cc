@@ -52,19 +52,22 @@ absl::StatusOr<v1::DType> ParseDType(std::string_view word) {
       folded = bare;
     break;
   }
-  return LookUp<v1::DType>("dtype", word, folded,
-                           {{v1::DTYPE_BOOL, "bool_ boolean"},
-                            {v1::DTYPE_UINT8, "u8 uint8_t"},
-                            {v1::DTYPE_INT8, "i8 int8_t"},
-                            {v1::DTYPE_INT16, "i16 int16_t short"},
-                            {v1::DTYPE_INT32, "i32 int32_t int"},
-                            {v1::DTYPE_INT64, "i64 int64_t long"},
-                            {v1::DTYPE_FLOAT16, "fp16 f16 half __half"},
-                            {v1::DTYPE_BFLOAT16, "bf16 bfloat __nv_bfloat16"},
-                            {v1::DTYPE_FLOAT32, "fp32 f32 float single"},
-                            {v1::DTYPE_FLOAT64, "fp64 f64 double"},
-                            {v1::DTYPE_COMPLEX64, "c64 cfloat"},
-                            {v1::DTYPE_COMPLEX128, "c128 cdouble"}});
+  return LookUp<v1::DType>(
+      "dtype", word, folded,
+      {{v1::DTYPE_BOOL, "bool_ boolean"},
+       {v1::DTYPE_UINT8, "u8 uint8_t"},
+       {v1::DTYPE_INT8, "i8 int8_t"},
+       {v1::DTYPE_INT16, "i16 int16_t short"},
+       {v1::DTYPE_INT32, "i32 int32_t int"},
+       {v1::DTYPE_INT64, "i64 int64_t long"},
+       {v1::DTYPE_FLOAT16, "fp16 f16 half __half"},
+       {v1::DTYPE_BFLOAT16, "bf16 bfloat __nv_bfloat16"},
+       {v1::DTYPE_FLOAT32, "fp32 f32 float single"},
+       {v1::DTYPE_FLOAT64, "fp64 f64 double"},
+       {v1::DTYPE_COMPLEX64, "c64 cfloat"},
+       {v1::DTYPE_COMPLEX128, "c128 cdouble"},
+       {v1::DTYPE_FLOAT8_E4M3FN, "e4m3 e4m3fn fp8_e4m3 float8_e4m3 float8e4nv __nv_fp8_e4m3"},
+       {v1::DTYPE_FLOAT8_E5M2, "e5m2 fp8_e5m2 float8e5 __nv_fp8_e5m2"}});
 }
 
 absl::StatusOr<v1::Mode> ParseMode(std::string_view word) {

@@ -135,15 +135,19 @@ absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags
   return suite;
 }
 
-v1::Suite BuiltinSuite(const std::vector<std::string>& ops) {
+v1::Suite BuiltinSuite(const std::vector<v1::Operator>& ops) {
   v1::Suite suite;
   suite.set_name("builtin");
   suite.add_replay_args("--builtin");
-  for (const std::string& op : ops) {
+  for (const v1::Operator& op : ops) {
     v1::Test& test = *suite.add_tests();
-    test.set_name(op);
+    test.set_name(op.name());
     test.set_origin("--builtin");
-    test.mutable_kernel()->set_op(op);
+    test.mutable_kernel()->set_op(op.name());
+    for (const v1::Operator::Attribute& attr : op.attributes()) {
+      if (!attr.swept_on_request()) continue;
+      (*test.mutable_kernel()->mutable_attrs())[attr.name()].set_text("sweep");
+    }
   }
   return suite;
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "assay/v1/host.pb.h"
 #include "assay/v1/suite.pb.h"
 #include "base/status.h"
 
@@ -72,7 +73,7 @@ absl::StatusOr<v1::Suite> OperatorSuite(const std::string& op, const KernelFlags
                                         const SweepFlags& flags, Uploads& uploads);
 
 // `--builtin`: suite "builtin", with a test for each operator.
-v1::Suite BuiltinSuite(const std::vector<std::string>& ops);
+v1::Suite BuiltinSuite(const std::vector<v1::Operator>& ops);
 
 // `--gtest PROGRAM -- ARGS...`: suite "gtest", with one test that is named after the program.
 absl::StatusOr<v1::Suite> ProgramSuite(const std::string& program, const ProgramFlags& flags,

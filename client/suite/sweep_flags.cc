@@ -22,7 +22,7 @@ absl::Status AddAttrFlag(const std::string& assignment, v1::KernelTest& test) {
   if (test.attrs().contains(name)) return InvalidArgument("--attr gives {} twice", Quoted(name));
   if (value.starts_with('(') && value.ends_with(')')) {
     value = "[" + value.substr(1, value.size() - 2) + "]";
-  } else if (value.find(',') != std::string::npos && value.find_first_of("[\"'") != 0) {
+  } else if (value.find(',') != std::string::npos && value.find_first_of("[{\"'") != 0) {
     value = "[" + value + "]";
   }
   ASSAY_ASSIGN_OR_RETURN(const Document document, Document::Parse(value, "--attr " + name, {}));

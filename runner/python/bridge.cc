@@ -90,6 +90,8 @@ json DescribeRequest(const wire::Request& request) {
                     {"outputs", DescribeTensors(request.outputs())},
                     {"forward_outputs", DescribeTensors(python.forward_outputs())},
                     {"attrs", std::move(attrs)},
+                    {"optional_input", python.optional_input()},
+                    {"required_inputs", python.required_inputs()},
                     {"form", nullptr}};
   if (python.has_form()) {
     const wire::PythonCall::Form& form = python.form();

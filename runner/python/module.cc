@@ -22,6 +22,7 @@ void SetSignature(const nlohmann::json& answer, wire::Signature& signature) {
   for (const std::string keyword : answer["keywords"]) signature.add_keywords(keyword);
   for (const std::string input : answer["inputs"]) signature.add_inputs(input);
   for (const std::string note : answer["notes"]) signature.add_notes(note);
+  signature.set_omits_optional_input(answer["omits"]);
 }
 
 }  // namespace

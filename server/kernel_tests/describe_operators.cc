@@ -29,6 +29,7 @@ std::vector<v1::Operator> DescribeOperators() {
       v1::Operator::Attribute& attribute = *out.add_attributes();
       attribute.set_name(std::string(attr.name));
       attribute.set_default_value(DefaultText(op, attr));
+      attribute.set_swept_on_request(attr.swept_on_request);
     }
     for (const DType dtype : op.dtypes) out.add_dtypes(ToProto(dtype));
     for (const ops::DimSpec& dim : op.dims) {
@@ -36,6 +37,7 @@ std::vector<v1::Operator> DescribeOperators() {
       dimension.set_name(std::string(dim.name));
       dimension.set_meaning(std::string(dim.meaning));
     }
+    out.set_last_input_is_optional(op.presence_of_last() == ops::InputSpec::kOptional);
     out.set_bound(op.bound);
     out.set_gradient(op.gradient);
     out.set_in_place(op.in_place);

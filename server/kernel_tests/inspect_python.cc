@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/names.h"
+#include "server/kernel_tests/judge/python_call.h"
 #include "server/workload/upload_check.h"
 
 namespace assay::kernel_tests {
@@ -49,12 +50,12 @@ void AddTensorNames(const TestContext& context, PythonCall::Form& form) {
 
 void AddAttrNames(const TestContext& context, PythonCall::Form& form) {
   if (context.op == nullptr) {
-    for (const auto& [name, value] : context.attrs) form.add_keywords(name);
+    for (const auto& [name, value] : context.attrs()) form.add_keywords(name);
     return;
   }
   for (const ops::AttrSpec& attr : context.op->attrs) {
     form.add_keywords(std::string(attr.name));
-    if (!attr.default_value && attr.derived_default.empty() && !context.attrs.contains(attr.name))
+    if (!attr.default_value && attr.derived_default.empty() && !context.attrs().contains(attr.name))
       form.add_needed(std::string(attr.name));
   }
 }
@@ -63,7 +64,7 @@ PythonCall::Form FormOf(const TestContext& context, PythonCall::Role role) {
   PythonCall::Form form;
   if (role == PythonCall::ROLE_MAKE_INPUTS) {
     for (const v1::Dim& dim : context.test.dims()) form.add_keywords(dim.name());
-    for (const auto& [name, value] : context.attrs) form.add_keywords(name);
+    for (const auto& [name, value] : context.attrs()) form.add_keywords(name);
     return form;
   }
   AddTensorNames(context, form);
@@ -102,12 +103,21 @@ class Inspector {
     if (facts.input_names.empty() && std::ranges::all_of(signature.inputs(), IsIdentifier))
       facts.input_names.assign(signature.inputs().begin(), signature.inputs().end());
     if (test.context.op == nullptr) return absl::OkStatus();
-    for (const ops::AttrSpec& attr : test.context.op->attrs) {
+    const ops::Operator& op = *test.context.op;
+    if (signature.omits_optional_input() && op.presence_of_last() != ops::InputSpec::kRequired) {
+      facts.omits_optional_input = true;
+      notes_.insert(
+          fmt::format("the function in {} has no parameter for `{}`, so it is judged without it",
+                      Printable(use.code->sources(0).path()), op.inputs.back().name));
+    }
+    for (const ops::AttrSpec& attr : op.attrs) {
       if (std::ranges::count(signature.keywords(), attr.name) > 0) continue;
       facts.unnamed_attrs.emplace(attr.name);
       // Its author may well believe otherwise.
-      const bool has_other_names = signature.inputs_size() > std::ssize(test.context.op->inputs);
-      if (has_other_names || test.context.attrs.contains(attr.name)) {
+      const bool has_other_names =
+          !attr.swept_on_request &&
+          signature.inputs_size() > std::ssize(op.inputs) - (facts.omits_optional_input ? 1 : 0);
+      if (has_other_names || test.context.test.attrs().contains(std::string(attr.name))) {
         notes_.insert(fmt::format(
             "the function in {} has no parameter `{}`, so it is not given that attribute",
             Printable(use.code->sources(0).path()), attr.name));
@@ -145,6 +155,7 @@ class Inspector {
     PythonCall& call = *request.mutable_python();
     call.set_role(use.role);
     if (use.role == PythonCall::ROLE_KERNEL) call.set_op(test.context.test.op());
+    if (test.context.op != nullptr) MarkOptionalInput(*test.context.op, call);
     *call.mutable_form() = FormOf(test.context, use.role);
     ASSAY_ASSIGN_OR_RETURN(const auto runner, runners_.Lease({use.code, device}, stop_));
     runner->ExpectFailure();

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "server/ops/error/elementwise.h"
+#include "server/ops/error/gates.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/gradient.h"
 #include "server/ops/rules/rules.h"
@@ -11,15 +12,6 @@
 
 namespace assay::ops {
 namespace {
-
-constexpr double kSqrt2OverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-constexpr double kGeluCubic = 0.044715;
-constexpr Inexact kUnspecified = {0, kAnything};
-
-double Logistic(double x) {
-  const double small = std::exp(-std::abs(x));
-  return (x < 0 ? small : 1) / (1 + small);
-}
 
 Inexact ExpOf(const ErrorModel& model, double x) {
   const double value = std::exp(x);
@@ -34,51 +26,6 @@ Inexact LogOf(const ErrorModel& model, double x) {
 Inexact TanhOf(const ErrorModel& model, double x) {
   const double value = std::tanh(x);
   return {value, std::abs(value) * model.Function()};
-}
-
-Inexact SigmoidOf(const ErrorModel& model, double x) {
-  const double value = Logistic(x);
-  // A kernel may compute (1 + tanh(x / 2)) / 2, whose absolute error is half that of tanh near -1.
-  // The error stops at the value itself once the result is 0, as it also is for 1 / (1 + exp(-x))
-  // where exp overflows.
-  const double cancelled = std::min(model.Function() / 4, 2 * value);
-  return {value, value * ((1 - value) * model.Exp(x) + 6 * model.unit) + cancelled};
-}
-
-Inexact SiluOf(const ErrorModel& model, double x) {
-  if (x == -kInf) return kUnspecified;
-  return model.Multiply({x}, SigmoidOf(model, x));
-}
-
-Inexact SiluSlope(const ErrorModel& model, double x) {
-  const Inexact sigmoid = SigmoidOf(model, x);
-  const Inexact rest = {Logistic(-x), sigmoid.error + model.unit};
-  return model.Multiply(sigmoid, model.Add({1}, model.Multiply({x}, rest)));
-}
-
-// The factor between 0 and 1 by which gelu scales x. A kernel computes it as (1 + erf) / 2 or (1 +
-// tanh) / 2, so its absolute error does not shrink when the factor is small.
-Inexact GeluGate(const ErrorModel& model, double x, bool by_tanh) {
-  const double gate = by_tanh ? Logistic(2 * kSqrt2OverPi * (x + kGeluCubic * x * x * x))
-                              : std::erfc(-x / std::numbers::sqrt2) / 2;
-  return {gate, model.Function() / 2 + 3 * model.unit};
-}
-
-Inexact GeluOf(const ErrorModel& model, double x, bool by_tanh) {
-  if (x == -kInf || (x > model.huge / 2 && x < kInf)) return kUnspecified;
-  return model.Multiply({x}, GeluGate(model, x, by_tanh));
-}
-
-Inexact GeluSlope(const ErrorModel& model, double x, bool by_tanh) {
-  const Inexact gate = GeluGate(model, x, by_tanh);
-  if (!by_tanh) {
-    const double term = x * kSqrt2OverPi / 2 * std::exp(-x * x / 2);
-    return model.Add(gate, {term, std::abs(term) * (2 * model.Exp(x * x / 2))});
-  }
-  if (std::abs(x * x * x) > model.huge) return kUnspecified;
-  const double stretch = 2 * kSqrt2OverPi * x * (1 + 3 * kGeluCubic * x * x);
-  const Inexact bell = {gate.value * (1 - gate.value), gate.error + model.unit};
-  return model.Add(gate, model.Multiply(bell, {stretch, 6 * model.unit * std::abs(stretch)}));
 }
 
 template <Inexact (*Function)(const ErrorModel&, double)>
@@ -96,25 +43,9 @@ void ExpectChainRule(const Evaluation& evaluation, Slope slope) {
   });
 }
 
-bool GeluByTanh(const Call& call) { return AttrOf<std::string>(call, "approximate") == "tanh"; }
-
 absl::Status InferGelu(Call& call) {
-  const std::string& form = AttrOf<std::string>(call, "approximate");
-  if (form != "none" && form != "tanh") {
-    return ValueError("approximate is `{}`, but must be none or tanh", Printable(form));
-  }
+  ASSAY_RETURN_IF_ERROR(CheckGeluForm(call));
   return InferSameType(call);
-}
-
-// Ranges in which the functions bend or saturate, or in which exp overflows each float type.
-std::vector<Values> ActivationRanges(DType dtype) {
-  return {Spread("near_zero", dtype, 1e-9, 0.1),
-          {"within_6", {Fill::Uniform{-6, 6}}},
-          {"within_25", {Fill::Uniform{-25, 25}}},
-          {"within_120", {Fill::Uniform{-120, 120}}},
-          {"within_800", {Fill::Uniform{-800, 800}}},
-          SmallIntegers(dtype),
-          Tiny(dtype)};
 }
 
 Variants ActivationSweep(DType dtype, const Attrs& /*given*/) {

@@ -50,7 +50,7 @@ Operator AtLeastOp(int rank) {
                              "where NumPy puts them.",
                              rank),
       .variadic = true,
-      .dtypes = AllDTypes(),
+      .dtypes = DTypesWhere({[](DType) { return true; }}),
       .bound = "Exact.",
       .infer =
           [rank](Call& call) {

@@ -6,19 +6,23 @@
 #include "server/ops/rules/rules.h"
 #include "server/ops/sweep/row_space.h"
 #include "server/ops/sweep/variants.h"
+#include "tensor/convert.h"
 
 namespace assay::ops {
 namespace {
 
 bool IsCastable(DType dtype) { return !IsComplex(dtype); }
 
+std::vector<DType> CastableDTypes() {
+  std::vector<DType> dtypes = AllDTypes();
+  std::erase_if(dtypes, IsComplex);
+  return dtypes;
+}
+
 absl::Status InferCast(Call& call) {
   if (!call.attrs.contains("to")) return ValueError("cast needs the attribute to");
-  const std::string& name = AttrOf<std::string>(call, "to");
-  const std::optional<DType> to = DTypeNamed(name);
-  if (!to) return ValueError("to is `{}`, which is not the name of a dtype", Printable(name));
-  if (!IsCastable(*to)) return TypeError("to is {}, but cast has no complex types", name);
-  call.outputs = {{*to, call.inputs[0].shape}};
+  ASSAY_ASSIGN_OR_RETURN(const DType to, TargetDType(call, CastableDTypes()));
+  call.outputs = {{to, call.inputs[0].shape}};
   return absl::OkStatus();
 }
 
@@ -42,6 +46,11 @@ absl::Status CheckCastFits(const Call& call, std::span<const Input> inputs) {
 
 // A double or an int64 holds any input exactly, so the conversion from it is the only rounding.
 void CastReference(const Evaluation& evaluation) {
+  const DType to = evaluation.call.outputs[0].dtype;
+  if (IsFloat8(to) && AttrOf<int64_t>(evaluation.call, "saturate") != 0) {
+    return ExpectEachExactly<double>(evaluation,
+                                     [=](double x, double /*y*/) { return Saturated(to, x); });
+  }
   const auto keep = [](auto x, auto /*y*/) { return x; };
   if (IsFloat(evaluation.call.dtype)) return ExpectEachExactly<double>(evaluation, keep);
   ExpectEachExactly<int64_t>(evaluation, keep);
@@ -52,7 +61,10 @@ Values CastableValues(DType from, DType to) {
   if (to == DType::kBool) return {"", SmallIntegers(from).fill};
   if (IsFloat(from) && IsFloat(to)) return {};
   const auto range = [](DType dtype) -> IntegerLimits {
-    if (dtype == DType::kFloat16) return {-65'504, 65'504};
+    if (dtype == DType::kFloat16 || IsFloat8(dtype)) {
+      const auto greatest = static_cast<int64_t>(FormatOf(dtype).greatest);
+      return {-greatest, greatest};
+    }
     return LimitsOf(IsFloat(dtype) ? DType::kInt64 : dtype);
   };
   const int64_t low = std::max(range(from).least, range(to).least);
@@ -71,7 +83,10 @@ Values RoundingTies(DType from, DType to) {
   if (IsFloat(from)) {
     greatest = FormatOf(from).greatest;
     const double top = std::ldexp(1.0, std::ilogb(format.greatest));
-    Append(ties, {top * (2 - unit), format.least_subnormal / 2, format.least_subnormal * 1.5,
+    // float8_e4m3fn's last step is NaN.
+    const double last_tie =
+        to == DType::kFloat8E4M3 ? format.greatest + top * unit : top * (2 - unit);
+    Append(ties, {last_tie, format.least_subnormal / 2, format.least_subnormal * 1.5,
                   format.least_normal - format.least_subnormal / 2});
   } else {
     greatest = static_cast<double>(LimitsOf(from).greatest);
@@ -140,10 +155,13 @@ Variants CastSweep(DType from, const Attrs& given) {
     const DType to = common[variants.size() % common.size()];
     variants.push_back(CastVariant(from, to, shape, CastableValues(from, to)));
   }
-  for (const DType to : CastTargets(given, DTypesWhere({IsCastable}))) {
+  for (const DType to : CastTargets(given, CastableDTypes())) {
     variants.push_back(CastVariant(from, to, {15}, CastableValues(from, to)));
     for (const Values& values : HardCastValues(from, to)) {
       variants.push_back(CastVariant(from, to, {9, 115}, values));
+      if (!IsFloat8(to) || given.contains("saturate")) continue;
+      variants.push_back(variants.back());
+      variants.back().attrs["saturate"] = int64_t{0};
     }
   }
   return variants;
@@ -162,11 +180,19 @@ Operator CastOp() {
       .name = "cast",
       .summary =
           "Converts to the dtype `to`: to nearest with ties to even into floats, toward zero "
-          "into integers. A value that does not fit an integer type is refused.",
+          "into integers. A value that does not fit an integer type is refused. An fp8 type takes "
+          "its "
+          "greatest value for one past its range, or for an infinity; without `saturate`, it takes "
+          "an "
+          "infinity, or NaN if it has none.",
       .inputs = {{"x"}},
       .outputs = {"out"},
-      .attrs = {{"to", AttrSpec::kText}},
-      .dtypes = DTypesWhere({IsCastable}),
+      .attrs = {{"to", AttrSpec::kText},
+                {.name = "saturate",
+                 .kind = AttrSpec::kBool,
+                 .default_value = int64_t{1},
+                 .swept_on_request = true}},
+      .dtypes = CastableDTypes(),
       .bound = "Exact: one rounding, and subnormals are kept.",
       .infer = InferCast,
       .check_values = CheckCastFits,

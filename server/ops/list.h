@@ -59,6 +59,32 @@ Operator MatmulOp();
 Operator MatmulGradOp();
 // attention.cc
 Operator AttentionOp();
+Operator AttentionGradOp();
+// paged_attention.cc
+Operator PagedAttentionOp();
+// gated.cc
+Operator SiluAndMulOp();
+Operator SiluAndMulGradOp();
+Operator GeluAndMulOp();
+Operator GeluAndMulGradOp();
+// add_rms_norm.cc
+Operator AddRmsNormOp();
+// rope.cc
+Operator RopeOp();
+Operator RopeGradOp();
+// cross_entropy.cc
+Operator CrossEntropyOp();
+Operator CrossEntropyGradOp();
+// topk.cc
+Operator TopKOp();
+// topk_softmax.cc
+Operator TopKSoftmaxOp();
+// quantize.cc
+Operator QuantizeOp();
+// scaled_matmul.cc
+Operator ScaledMatmulOp();
+// conv2d.cc
+Operator Conv2dOp();
 
 }  // namespace assay::ops
 

@@ -32,7 +32,7 @@ class NormGradient {
     BandReader<double> x(x_, band);
     BandReader<double> grads(grads_, band);
     Normalizer* normalizers = &normalizers_[band.first_row];
-    std::ranges::copy(MeasureBand(evaluation_, centering_, band, x), normalizers);
+    std::ranges::copy(MeasureBand(model_, evaluation_.call, centering_, band, x), normalizers);
     Buffer<double> weight(band.tiles[0].columns);
     const auto for_each_term = [&](const Tile& tile, int64_t row, auto visit) {
       if (row == 0) evaluation_.inputs[1].ReadReals({tile.first_column, tile.columns}, &weight[0]);

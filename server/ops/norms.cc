@@ -18,11 +18,7 @@ absl::Status InferNorm(Call& call) {
                       i == 1 ? "weight" : "bias", ShapeText(call.inputs[i].shape),
                       ShapeText(wanted), AxisOf(call));
   }
-  const double epsilon = AttrOf<double>(call, "epsilon");
-  if (!std::isfinite(epsilon) || epsilon < 0) {
-    return ValueError("epsilon is {}, but must be finite and 0 or more", epsilon);
-  }
-  return absl::OkStatus();
+  return CheckRealAttr(call, "epsilon", 0);
 }
 
 void ExpectNorm(const Evaluation& evaluation, Centering centering) {
@@ -31,7 +27,8 @@ void ExpectNorm(const Evaluation& evaluation, Centering centering) {
   evaluation.expect.Independent(0, x.count());
   ForEachBand(x, [&](const Band& band) {
     BandReader<double> reader(x, band);
-    const Buffer<Normalizer> normalizers = MeasureBand(evaluation, centering, band, reader);
+    const Buffer<Normalizer> normalizers =
+        MeasureBand(model, evaluation.call, centering, band, reader);
     Buffer<double> weight(band.tiles[0].columns);
     Buffer<double> bias(weight.size(), 0.0);
     ExpectBand(evaluation.expect, 0, x, band, [&](const Tile& tile, int64_t row, RowResults out) {
@@ -58,22 +55,10 @@ void AddParameters(Variant& variant, const Attrs& given, int parameters) {
 }
 
 Variants NormSweep(DType dtype, const Attrs& given, int parameters) {
-  // Values up to `top` have squares that overflow float16, but cubes that fit float32, as a
-  // gradient may need.
-  const double top = dtype == DType::kFloat16 ? 3e4 : 1e10;
-  const Values tiny_spread = {"tiny_spread", {Fill::Normal{0, 3e-3}}};
+  const Values tiny_spread = TinySpread();
   std::vector<Values> for_long = Spikes(200);
   for_long.push_back(Positive());
-  Variants variants = AxisSweep(dtype,
-                                {LargeMean(dtype),
-                                 tiny_spread,
-                                 Negative(dtype),
-                                 Positive(),
-                                 {"huge", {Fill::Uniform{-top, top}}},
-                                 {"zeros", {Fill::Constant{int64_t{0}}}},
-                                 {"constant", {Fill::Constant{int64_t{3}}}},
-                                 NanAnywhere()},
-                                for_long);
+  Variants variants = AxisSweep(dtype, HardToNormalize(dtype), for_long);
   for (const int64_t length : {2, 3, 7, 12, 255}) {
     variants.push_back(OneInput(dtype, {40, length}, LargeMean(dtype), {{"axis", int64_t{-1}}}));
   }
@@ -96,7 +81,8 @@ Variants NormSweep(DType dtype, const Attrs& given, int parameters) {
 
 Operator Norm(std::string name, std::string summary, Centering centering) {
   const int parameters = centering == Centering::kMean ? 2 : 1;
-  std::vector<InputSpec> inputs = {{"x"}, {"weight"}, {"bias"}};
+  std::vector<InputSpec> inputs = {
+      {"x"}, {"weight"}, {"bias", InputSpec::kCase, InputSpec::kZerosIfLeftOut}};
   inputs.resize(1 + parameters);
   std::string gradient = name + "_grad";
   Operator op = {

@@ -69,6 +69,8 @@ struct Variant {
   struct Tensor {
     TensorType type;
     Fill fill = {};
+    // If set, its elements, for a structure that no fill gives.
+    std::optional<Ints> listed = std::nullopt;
   };
   // Part of the case's name: unique in the sweep, and of letters, digits and "_-=,.+" only.
   std::string name;
@@ -90,9 +92,14 @@ using Domain = std::map<std::string, Ints, std::less<>>;
 
 struct InputSpec {
   // Decides the input's dtype when a test names none.
-  enum Role : uint8_t { kCase, kIndex, kRealOfCase };
+  enum Role : uint8_t { kCase, kIndex, kRealOfCase, kFloat32, kInt32, kFloat32OrWider };
+  // Only the last input may be left out. Zeros then have the type of the input before it.
+  enum Presence : uint8_t { kRequired, kOptional, kZerosIfLeftOut };
   std::string_view name;
   Role role = kCase;
+  Presence presence = kRequired;
+  // If it is generated, the operator's `tailor` changes it.
+  bool is_tailored = false;
 };
 
 struct AttrSpec {
@@ -103,6 +110,8 @@ struct AttrSpec {
   std::optional<Attr> default_value = std::nullopt;
   // Describes a derived default, such as "all axes".
   std::string_view derived_default = {};
+  // Kernels older than it cannot know of it, so a sweep keeps its default unless asked.
+  bool swept_on_request = false;
 };
 
 struct Operator {
@@ -130,12 +139,22 @@ struct Operator {
   // Optional: the refusals that depend on values. An input whose values are not yet known is empty.
   std::function<absl::Status(const Call&, std::span<const Input>)> check_values = {};
 
-  // An operator sets exactly one of these two: `law` if it is random, and otherwise `reference`.
+  // Optional: the elements of a tailored input, from inputs that `check_values` has passed.
+  std::function<Input::Producer(const Call&, std::span<const Input>, size_t input)> tailor = {};
+
+  // An operator sets exactly one of these three: `law` if it is random, `nearest_answer` if several
+  // answers are right, and otherwise `reference`.
   std::function<void(const Evaluation&)> reference = {};
   std::function<Law(const Call&)> law = {};
+  // Gives the right answer that has the most in common with a kernel's outputs, which may hold
+  // anything.
+  std::function<void(const Evaluation&, std::span<const Input> outputs)> nearest_answer = {};
 
-  // Call these through `Sweep`. `large` is optional, and gives cases past 2^31 elements.
-  std::function<std::vector<Variant>(DType, const Attrs& given)> sweep = {};
+  // Call these through `Sweep`. The first two are optional: `sweep` gives calls that were written
+  // one by one, and `large` those past 2^31 elements.
+  std::function<std::vector<Variant>(DType, const Attrs& given)> sweep = [](DType, const Attrs&) {
+    return std::vector<Variant>();
+  };
   std::function<std::vector<Variant>(DType, const Attrs& given)> large = {};
   std::vector<DimSpec> dims = {};
   // The calls that are made by crossing `dims`. `written` is what `sweep` gives.
@@ -145,6 +164,10 @@ struct Operator {
   // is less than all of its tensors.
   std::function<double(const Call&)> flops = {};
   std::function<double(const Call&)> bytes_moved = {};
+
+  InputSpec::Presence presence_of_last() const {
+    return inputs.empty() ? InputSpec::kRequired : inputs.back().presence;
+  }
 };
 
 }  // namespace assay::ops

@@ -3,10 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/rules.h"
+#include "tensor/convert.h"
 
 namespace assay::ops {
 namespace {
@@ -24,7 +26,10 @@ std::vector<Operator> ListOperators() {
       SumOp(), MeanOp(), MaxOp(), ArgmaxOp(), CumsumOp(),
       SoftmaxOp(), SoftmaxGradOp(), LogSoftmaxOp(),
       LayerNormOp(), LayerNormGradOp(), RmsNormOp(), RmsNormGradOp(),
-      MatmulOp(), MatmulGradOp(), AttentionOp(),
+      MatmulOp(), MatmulGradOp(), AttentionOp(), AttentionGradOp(), PagedAttentionOp(),
+      SiluAndMulOp(), SiluAndMulGradOp(), GeluAndMulOp(), GeluAndMulGradOp(),
+      AddRmsNormOp(), RopeOp(), RopeGradOp(), CrossEntropyOp(), CrossEntropyGradOp(),
+      TopKOp(), TopKSoftmaxOp(), QuantizeOp(), ScaledMatmulOp(), Conv2dOp(),
   };
   // clang-format on
 }
@@ -62,14 +67,18 @@ absl::Status CheckInputDType(const InputSpec& spec, DType dtype, DType case_dtyp
   if (spec.role == InputSpec::kIndex && !IsWideInteger(dtype)) {
     return TypeError("{} is {}, but must be int32 or int64", spec.name, Name(dtype));
   }
-  if (spec.role == InputSpec::kRealOfCase && !IsFloat(dtype)) {
+  if (spec.role == InputSpec::kRealOfCase && (!IsFloat(dtype) || IsFloat8(dtype))) {
     return TypeError("{} is {}, but must be of a real float type", spec.name, Name(dtype));
   }
   if (spec.role == InputSpec::kCase && dtype != case_dtype) {
     return TypeError("{} is {}, but the case is {}, and there is no implicit promotion", spec.name,
                      Name(dtype), Name(case_dtype));
   }
-  return absl::OkStatus();
+  const DType usual = UsualDType(spec.role, case_dtype);
+  if (dtype == usual || spec.role == InputSpec::kIndex || spec.role == InputSpec::kRealOfCase) {
+    return absl::OkStatus();
+  }
+  return TypeError("{} is {}, but must be {}", spec.name, Name(dtype), Name(usual));
 }
 
 // `name` is a function, so that the text is built only for a refusal.
@@ -89,12 +98,14 @@ absl::Status CheckInputs(const Operator& op, const Call& call) {
   if (op.variadic && call.inputs.empty()) {
     return ValueError("{} takes one or more inputs, but has none", op.name);
   }
-  if (!op.variadic && call.inputs.size() != op.inputs.size()) {
+  const bool leaves_one_out =
+      op.presence_of_last() == InputSpec::kOptional && call.inputs.size() + 1 == op.inputs.size();
+  if (!op.variadic && call.inputs.size() != op.inputs.size() && !leaves_one_out) {
     return ValueError("{} takes the inputs [{}], but has {}", op.name,
                       fmt::join(NamesOf(op.inputs), ", "),
                       Counted(std::ssize(call.inputs), "input"));
   }
-  for (size_t i = 0; i < op.inputs.size(); ++i) {
+  for (size_t i = 0; i < op.inputs.size() && i < call.inputs.size(); ++i) {
     ASSAY_RETURN_IF_ERROR(CheckInputDType(op.inputs[i], call.inputs[i].dtype, call.dtype));
   }
   ASSAY_RETURN_IF_ERROR(CheckCaseDType(op, call.dtype));
@@ -150,6 +161,43 @@ absl::Status Resolve(const Operator& op, Call& call) {
         call.outputs[i], [&] { return op.variadic ? fmt::format("out{}", i) : op.outputs[i]; }));
   }
   return absl::OkStatus();
+}
+
+DType UsualDType(InputSpec::Role role, DType case_dtype) {
+  switch (role) {
+    case InputSpec::kCase:
+      return case_dtype;
+    case InputSpec::kIndex:
+      return DType::kInt64;
+    case InputSpec::kRealOfCase:
+      return RealOf(case_dtype);
+    case InputSpec::kFloat32:
+      return DType::kFloat32;
+    case InputSpec::kInt32:
+      return DType::kInt32;
+    case InputSpec::kFloat32OrWider:
+      return case_dtype == DType::kFloat64 ? case_dtype : DType::kFloat32;
+  }
+  __builtin_unreachable();
+}
+
+void GiveAnswer(const Operator& op, const Evaluation& evaluation, std::span<const Input> outputs) {
+  if (op.reference) return op.reference(evaluation);
+  if (!outputs.empty()) return op.nearest_answer(evaluation, outputs);
+  std::vector<Input> zeros;
+  zeros.reserve(evaluation.call.outputs.size());
+  for (const TensorType& type : evaluation.call.outputs) {
+    zeros.push_back(Input::Streamed(type, [&](int64_t /*begin*/, int64_t count, void* out) {
+      std::memset(out, 0, count * SizeOf(type.dtype));
+    }));
+  }
+  op.nearest_answer(evaluation, zeros);
+}
+
+Input ListedInput(const TensorType& type, const Ints& elements) {
+  return Input::Held(type, [&](int64_t begin, int64_t count, void* out) {
+    FromIntegers(type.dtype, elements.data() + begin, count, out);
+  });
 }
 
 absl::Status CheckCaseDType(const Operator& op, DType dtype) {

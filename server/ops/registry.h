@@ -26,6 +26,16 @@ absl::Status Resolve(const Operator& op, Call& call);
 
 absl::Status CheckCaseDType(const Operator& op, DType dtype);
 
+// The dtype of an input for which a test names none.
+DType UsualDType(InputSpec::Role role, DType case_dtype);
+
+// Gives the answer of an operator that is not random. Where several are right, it is the one
+// nearest to `outputs`, or any if those are left out.
+void GiveAnswer(const Operator& op, const Evaluation& evaluation,
+                std::span<const Input> outputs = {});
+
+Input ListedInput(const TensorType& type, const Ints& elements);
+
 }  // namespace assay::ops
 
 #endif  // ASSAY_SERVER_OPS_REGISTRY_H_

@@ -1,5 +1,5 @@
 // softmax with its gradient, and log_softmax.
-#include "server/ops/error/likely.h"
+#include "server/ops/error/softmax_band.h"
 #include "server/ops/error/total.h"
 #include "server/ops/list.h"
 #include "server/ops/rules/gradient.h"
@@ -11,110 +11,6 @@
 
 namespace assay::ops {
 namespace {
-
-class SoftmaxBand {
- public:
-  SoftmaxBand(const ErrorModel& model, const Rows& x, const Band& band)
-      : model_(model),
-        reader_(x, band),
-        peaks_(band.rows, -kInf),
-        totals_(band.rows, 0.0),
-        exps_(band.room()),
-        // Four roundings for each term allow for the online form, which rescales its sum as it
-        // goes.
-        sums_(band.rows, {1, 4 * x.length() * model.sum_unit}) {
-    band.ForEachRow([&](const Tile& tile, int64_t row) {
-      const double* values = reader_.Row(tile, row).data();
-      peaks_[row] = GreatestOver(tile.columns, peaks_[row], [=](int64_t i) { return values[i]; });
-    });
-    band.ForEachRow([&](const Tile& tile, int64_t row) {
-      const double* exps = Exps(tile, row);
-      totals_[row] += SumOver(tile.columns, [=](int64_t i) { return exps[i]; });
-    });
-    if (model.likely && x.length() > kFewTerms) Tighten(band, x.length());
-    // Weighted by probability, the terms lie on average at most log(n) below the peak.
-    const double of_terms = model.ShiftedExp(std::log(x.length()), 0) + 2 * model.flush_below;
-    for (Inexact& sum : sums_) sum.error += of_terms;
-  }
-
-  void Probabilities(const Tile& tile, int64_t row, RowResults out) {
-    if (!IsSpecified(row)) return Unspecified(tile, out);
-    const double* exps = Exps(tile, row);
-    const double* x = reader_.Row(tile, row).data();
-    const double peak = peaks_[row];
-    const double scale = 1 / totals_[row];
-    const double shared = sums_[row].error + model_.ShiftedExp(0, peak);
-    out.SetEach(tile.columns, [=, model = model_, chance = sums_[row].chance](int64_t i) {
-      const double relative = shared + model.ShiftedExp(std::min(peak - x[i], 750.0), peak);
-      const double value = exps[i] * scale;
-      return Inexact{value, std::min(value * relative * (1 + relative), 1.0) + model.tiny,
-                     value * chance};
-    });
-  }
-
-  void Logarithms(const Tile& tile, int64_t row, RowResults out) {
-    if (!IsSpecified(row)) return Unspecified(tile, out);
-    const double* x = reader_.Row(tile, row).data();
-    const double peak = peaks_[row];
-    const double log_total = std::log(totals_[row]);
-    const double shared =
-        sums_[row].error + model_.Function() * log_total + 2 * model_.ShiftedExp(0, peak);
-    for (int64_t i = 0; i < tile.columns; ++i) {
-      const double value = (x[i] - peak) - log_total;
-      const double error = shared - (3 * model_.unit + model_.input_unit) * value;
-      out.Set(i, value == -kInf ? Inexact{value} : Inexact{value, error, sums_[row].chance});
-    }
-  }
-
- private:
-  // For so few, the worst case is as tight.
-  static constexpr int64_t kFewTerms = 32;
-
-  void Tighten(const Band& band, int64_t length) {
-    Buffer<double> squares(band.rows, 0.0);
-    Buffer<double> lost(band.rows, 0.0);
-    band.ForEachRow([&](const Tile& tile, int64_t row) {
-      const auto p = [exps = Exps(tile, row), scale = 1 / totals_[row]](int64_t i) {
-        return exps[i] * scale;
-      };
-      squares[row] += SumOver(tile.columns, [=](int64_t i) { return p(i) * p(i); });
-      lost[row] += SumOver(tile.columns,
-                           [=, model = model_](int64_t i) { return LostProbability(model, p(i)); });
-    });
-    for (int64_t row = 0; row < band.rows; ++row) {
-      sums_[row] = Tighter(sums_[row], LikelyDenominator(model_, length, squares[row], lost[row]));
-    }
-  }
-
-  // The sum is NaN if a row holds NaN or +inf, or nothing but -inf.
-  bool IsSpecified(int64_t row) const { return !std::isnan(totals_[row]); }
-
-  static void Unspecified(const Tile& tile, RowResults out) {
-    for (int64_t i = 0; i < tile.columns; ++i) out.Set(i, {0, kAnything});
-  }
-
-  const double* Exps(const Tile& tile, int64_t row) {
-    if (&tile != loaded_) {
-      for (int64_t r = 0; r < tile.rows; ++r) {
-        const double peak = peaks_[r];
-        std::ranges::transform(reader_.Row(tile, r), exps_.data() + r * tile.columns,
-                               [peak](double x) { return x - peak; });
-      }
-      simd::Exp(exps_.data(), tile.size(), exps_.data());
-      loaded_ = &tile;
-    }
-    return exps_.data() + row * tile.columns;
-  }
-
-  const ErrorModel& model_;
-  BandReader<double> reader_;
-  Buffer<double> peaks_;
-  Buffer<double> totals_;
-  Buffer<double> exps_;
-  // With errors that are relative to the sum.
-  Buffer<Inexact> sums_;
-  const Tile* loaded_ = nullptr;
-};
 
 template <void (SoftmaxBand::*Results)(const Tile&, int64_t, RowResults)>
 void SoftmaxReference(const Evaluation& evaluation) {
@@ -161,27 +57,13 @@ void SoftmaxGradReference(const Evaluation& evaluation) {
 
 Variants SoftmaxSweep(DType dtype, const Attrs& /*given*/) {
   using Where = Fill::Sprinkle::Where;
-  const double top = FormatOf(dtype).greatest / 4;
-  const Values masked_start = Sprinkled("masked_start", {}, {-kInf}, Where::kRowStart, 1);
-  const std::vector<Values> hard = {
-      {"large_logits", {Fill::Normal{0, 60}}},
-      // Without the true maximum taken off, these overflow or vanish, in float64 too.
-      {"far_above_zero", {Fill::Uniform{800, 816}}},
-      {"far_below_zero", {Fill::Uniform{-816, -800}}},
-      {"lowest", {Fill::Uniform{-top, -top / 2}}},
-      {"rising", {Fill::Default{}, 40}},
-      SmallIntegers(dtype),
-      Spread("extremes", dtype, 1, top),
-      Sprinkled("tall_spike", {}, {1000}, Where::kOncePerRow),
-      masked_start,
-      Sprinkled("masked_end", {}, {-kInf}, Where::kRowEnd, 1),
-      Sprinkled("one_masked", {}, {-kInf}, Where::kOncePerRow)};
   std::vector<Values> for_long = Spikes(12);
   for_long.push_back(Positive());
-  Variants variants = AxisSweep(dtype, hard, for_long);
+  Variants variants = AxisSweep(dtype, HardLogits(dtype), for_long);
   // In these rows, the first block of a kernel lacks the maximum or is wholly masked, however wide
   // its blocks are.
-  for (const Values& values : {Spikes(1000)[0], masked_start}) {
+  for (const Values& values :
+       {Spikes(1000)[0], Sprinkled("masked_start", {}, {-kInf}, Where::kRowStart, 1)}) {
     variants.push_back(OneInput(dtype, {1, 16'411}, values, {{"axis", int64_t{-1}}}));
   }
   // Along axis 0, a mask at one end of the rows could cover a whole column and leave it

@@ -17,7 +17,12 @@ std::vector<Floats> InputsOf(const Example& example, double flush_below) {
 std::string FirstFailure(const Algorithm& algorithm, DType dtype,
                          const std::function<void(Example&)>& adjust) {
   const Operator& op = *FindOperator(algorithm.op);
-  const std::vector<Variant> variants = CheapSweep(op, dtype);
+  // As for any kernel that does not ask for them.
+  Attrs unknown;
+  for (const AttrSpec& attr : op.attrs) {
+    if (attr.swept_on_request) unknown.emplace(attr.name, attr.default_value.value());
+  }
+  const std::vector<Variant> variants = CheapSweep(op, dtype, unknown);
   for (const Variant& variant : variants) {
     Example example = FromVariant(op, dtype, variant).value();
     if (adjust) adjust(example);

@@ -111,13 +111,83 @@ TEST(Answers, Products) {
                {{"causal", int64_t{1}}}, Doubles({1, 2, 2, 1}, {4, 7, 4, 6}));
 }
 
+TEST(Answers, CastToFloat8) {
+  const Literal x = Doubles({5}, {17, 19, 464, 465, -kInf});
+  ExpectAnswer("cast", {x}, {{"to", "float8_e4m3fn"}},
+               Vector(DType::kFloat8E4M3, {16, 20, 448, 448, -448}));
+  ExpectAnswer("cast", {x}, {{"to", "float8_e4m3fn"}, {"saturate", int64_t{0}}},
+               Vector(DType::kFloat8E4M3, {16, 20, 448, kNan, kNan}));
+  ExpectAnswer("cast", {x}, {{"to", "float8_e5m2"}},
+               Vector(DType::kFloat8E5M2, {16, 20, 448, 448, -57344}));
+}
+
+TEST(Answers, FusedLayers) {
+  ExpectAnswer("silu_and_mul", {Doubles({4}, {1, -2, 10, 1})}, {},
+               Doubles({2}, {7.310585786, -0.2384058440}));
+  ExpectAnswer("gelu_and_mul", {Doubles({2}, {1, 2})}, {}, Doubles({1}, {1.6826894921}));
+  ExpectAnswer("add_rms_norm", {Doubles({2}, {0, 3}), Doubles({2}, {1, 4}), Doubles({2}, {4, 9})},
+               {{"epsilon", 75.0}, {"weight_offset", 1.0}}, Doubles({2}, {0.5, 7}));
+  // A quarter turn of the first pair and a half turn of the second.
+  const std::vector<Literal> rope = {Doubles({1, 1, 5}, {1, 2, 3, 4, 5}),
+                                     {{DType::kFloat32, {2, 2}}, {1, 1, 0, -1}},
+                                     {{DType::kFloat32, {2, 2}}, {0, 0, 1, 0}},
+                                     Vector(DType::kInt64, {1})};
+  ExpectAnswer("rope", rope, {}, Doubles({1, 1, 5}, {-3, -2, 1, -4, 5}));
+  ExpectAnswer("rope", rope, {{"interleaved", int64_t{1}}}, Doubles({1, 1, 5}, {-2, 1, -3, -4, 5}));
+}
+
+TEST(Answers, CrossEntropy) {
+  const Literal logits = Doubles({2, 2}, {0, std::log(3), 5, 6});
+  const Literal labels = Vector(DType::kInt64, {0, -100});
+  ExpectAnswer("cross_entropy", {logits, labels}, {}, Doubles({}, {std::log(4)}));
+  ExpectAnswer("cross_entropy", {logits, labels}, {{"reduction", "none"}, {"label_smoothing", 0.5}},
+               Doubles({2}, {std::log(4) - std::log(3) / 4, 0}));
+  ExpectAnswer("cross_entropy", {logits, Vector(DType::kInt64, {-100, -100})}, {},
+               Doubles({}, {kNan}));
+}
+
+TEST(Answers, ScaledMatmulAndConvolution) {
+  ExpectAnswer("scaled_matmul",
+               {{{DType::kInt8, {1, 2}}, {3, 4}},
+                {{DType::kInt8, {2, 2}}, {1, 2, 3, 4}},
+                {{DType::kFloat32, {1, 2}}, {1, 10}},
+                {{DType::kFloat32, {1, 2}}, {1, 0.5}}},
+               {{"to", "float32"}}, {{DType::kFloat32, {1, 2}}, {123, 83}});
+  ExpectAnswer(
+      "conv2d",
+      {Doubles({1, 1, 1, 4}, {1, 2, 3, 4}), Doubles({1, 1, 1, 2}, {1, 10}), Doubles({1}, {100})},
+      {{"stride", Ints{1, 2}}, {"padding", Ints{0, 1}}, {"dilation", Ints{1, 2}}},
+      Doubles({1, 1, 1, 2}, {120, 142}));
+}
+
+TEST(Answers, MaskedAndPagedAttention) {
+  // With equal scores, a query gives the mean of the values that it sees.
+  const Literal values = Doubles({1, 1, 3, 1}, {1, 2, 6});
+  ExpectAnswer("attention", {Doubles({1, 1, 2, 1}, {}), values, values},
+               {{"causal", int64_t{1}}, {"causal_align", "bottom_right"}, {"window", int64_t{2}}},
+               Doubles({1, 1, 2, 1}, {1.5, 4}));
+  const Literal cache = Doubles({2, 2, 1, 1}, {6, kNan, 1, 2});
+  ExpectAnswer("paged_attention",
+               {Doubles({2, 1, 1}, {}),
+                cache,
+                cache,
+                Vector(DType::kInt32, {0, 2}),
+                Vector(DType::kInt32, {3}),
+                {{DType::kInt32, {1, 3}}, {1, 0, -7}}},
+               {}, Doubles({2, 1, 1}, {1.5, 3}));
+}
+
 TEST(Answers, KernelsSeeNormalizedAttributes) {
   ASSERT_OK_AND_ASSIGN(const Example sum,
                        FromLiterals("sum", {Doubles({1, 1, 1}, {})}, {{"axes", Ints{-1, 0}}}));
   EXPECT_EQ(sum.call.attrs, (Attrs{{"axes", Ints{0, 2}}, {"keepdims", int64_t{0}}}));
   const Literal heads = Doubles({1, 1, 1, 16}, {});
   ASSERT_OK_AND_ASSIGN(const Example attention, FromLiterals("attention", {heads, heads, heads}));
-  EXPECT_EQ(attention.call.attrs, (Attrs{{"causal", int64_t{0}}, {"scale", 0.25}}));
+  EXPECT_EQ(attention.call.attrs, (Attrs{{"causal", int64_t{0}},
+                                         {"causal_align", "top_left"},
+                                         {"scale", 0.25},
+                                         {"softcap", 0.0},
+                                         {"window", int64_t{0}}}));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <regex>
 #include <set>
 
+#include "server/ops/rules/rules.h"
 #include "server/ops/sweep/shapes.h"
 #include "tests/ops/evaluate.h"
 #include "tests/support/status_matchers.h"
@@ -39,7 +40,7 @@ TEST(ElementwiseOperators, OutgrowACappedGridInEachGpuFloat) {
 TEST_P(EveryOperator, IsComplete) {
   EXPECT_EQ(std::ranges::count(OperatorNames(), op().name), 1);
   EXPECT_FALSE(op().summary.empty() || op().bound.empty() || op().dtypes.empty());
-  EXPECT_NE(static_cast<bool>(op().reference), static_cast<bool>(op().law));
+  EXPECT_EQ(!!op().reference + !!op().law + !!op().nearest_answer, 1);
   EXPECT_TRUE(op().gradient.empty() || FindOperator(op().gradient) != nullptr);
 }
 
@@ -57,7 +58,8 @@ TEST_P(EveryOperator, SweepsDistinctValidCallsWithinTheBudget) {
       EXPECT_LE(op().flops ? op().flops(call) : 0, 4.5e9) << variant.name;
       sizes.insert(LargestTensor(call));
     }
-    EXPECT_LE(*sizes.begin(), 1) << Name(dtype);
+    // Some operators take pairs, or offsets with one more at the end.
+    EXPECT_LE(*sizes.begin(), 2) << Name(dtype);
     EXPECT_GT(*sizes.rbegin(), 65'536) << Name(dtype);
     EXPECT_LT(*sizes.rbegin(), 4'500'000) << Name(dtype);
     EXPECT_LE(std::ranges::count_if(variants, OutgrowsAGrid), 2) << Name(dtype);
@@ -88,6 +90,14 @@ struct Tally {
   }
 };
 
+// Such a query is unspecified by definition, and not for want of a bound.
+bool MayHaveAQueryWithNoKey(const Call& call) {
+  if (!call.attrs.contains("window")) return false;
+  const bool is_shifted = AttrOf<int64_t>(call, "window") > 0 ||
+                          AttrOf<std::string>(call, "causal_align") != "top_left";
+  return is_shifted && call.inputs[0].shape[2] > call.inputs[1].shape[2];
+}
+
 TEST_P(EveryOperator, GivesEachElementOnceAndRejectsZeros) {
   for (const DType dtype : op().dtypes) {
     Tally tally;
@@ -99,7 +109,7 @@ TEST_P(EveryOperator, GivesEachElementOnceAndRejectsZeros) {
       for (const Expected& output : outputs) {
         EXPECT_TRUE(output.each_given_once);
         EXPECT_TRUE(output.BoundsAreValid());
-        tally.Add(output);
+        if (!MayHaveAQueryWithNoKey(example.call)) tally.Add(output);
       }
       if (dtype == DType::kFloat32) {
         EXPECT_TRUE(Evaluate(Streamed(example)) == outputs);
@@ -112,19 +122,25 @@ TEST_P(EveryOperator, GivesEachElementOnceAndRejectsZeros) {
 }
 
 TEST_P(EveryOperator, KeepsGivenAttributes) {
-  const Attrs choices = {{"axis", int64_t{1}},    {"axes", Ints{0}},      {"perm", Ints{1, 0}},
-                         {"to", "uint8"},         {"epsilon", 0.25},      {"scale", 2.0},
-                         {"approximate", "tanh"}, {"causal", int64_t{1}}, {"min", -70.0}};
+  Attrs choices = {{"axis", int64_t{1}},    {"axes", Ints{0}},      {"perm", Ints{1, 0}},
+                   {"to", "uint8"},         {"epsilon", 0.25},      {"scale", 2.0},
+                   {"approximate", "tanh"}, {"causal", int64_t{1}}, {"min", -70.0},
+                   {"k", int64_t{2}},       {"group", int64_t{32}}, {"window", int64_t{3}},
+                   {"reduction", "none"},   {"stride", Ints{2, 1}}, {"ignore_index", int64_t{0}}};
+  if (op().name == "quantize") choices["to"] = "int8";
+  if (op().name == "scaled_matmul") choices["to"] = "float16";
+  const DType dtype =
+      std::ranges::count(op().dtypes, DType::kFloat32) > 0 ? DType::kFloat32 : op().dtypes[0];
   for (const AttrSpec& spec : op().attrs) {
     const auto given = choices.find(spec.name);
     if (given == choices.end()) continue;
-    ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(op(), DType::kFloat32, {.given = {*given}}));
+    ASSERT_OK_AND_ASSIGN(const auto variants, Sweep(op(), dtype, {.given = {*given}}));
     EXPECT_GT(variants.size(), 10) << spec.name;
     for (const Variant& variant : variants) {
       EXPECT_EQ(variant.attrs.at(given->first), given->second);
     }
-    for (const Variant& variant : CheapSweep(op(), DType::kFloat32, {*given})) {
-      EXPECT_OK(FromVariant(op(), DType::kFloat32, variant)) << variant.name;
+    for (const Variant& variant : CheapSweep(op(), dtype, {*given})) {
+      EXPECT_OK(FromVariant(op(), dtype, variant)) << variant.name;
     }
   }
 }

@@ -20,7 +20,10 @@ std::string SignatureText(const Operator& op) {
   if (op.variadic) return "one or more of any name → `out0`, `out1`, …";
   std::vector<std::string> inputs;
   inputs.reserve(op.inputs.size());
-  for (const InputSpec& input : op.inputs) inputs.push_back(fmt::format("`{}`", input.name));
+  for (const InputSpec& input : op.inputs) {
+    const std::string name = fmt::format("`{}`", input.name);
+    inputs.push_back(input.presence == InputSpec::kRequired ? name : "[" + name + "]");
+  }
   return fmt::format("{} → `{}`", fmt::join(inputs, ", "), fmt::join(op.outputs, "`, `"));
 }
 
@@ -53,11 +56,12 @@ std::string AttrsText(const Operator& op) {
 
 std::string DTypesText(const Operator& op) {
   if (op.dtypes.size() == kAllDTypes.size()) return "all";
-  const bool all_integers = std::ranges::count(op.dtypes, DType::kInt8) > 0;
+  const bool all_integers = std::ranges::count(op.dtypes, DType::kInt16) > 0;
   std::vector<std::string_view> names;
   for (const DType dtype : op.dtypes) {
     std::string_view name = Name(dtype);
     if (IsInexact(dtype)) name = IsFloat(dtype) ? "floats" : "complex";
+    if (IsFloat8(dtype)) name = "fp8";
     if (IsInteger(dtype) && all_integers) name = "integers";
     if (names.empty() || names.back() != name) names.push_back(name);
   }

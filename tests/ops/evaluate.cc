@@ -131,11 +131,19 @@ absl::StatusOr<Example> FromVariant(const Operator& op, DType dtype, const Varia
                                     uint64_t seed) {
   Example example{&op, {dtype, variant.attrs}};
   seed = seed * 1000 + std::hash<std::string>()(variant.name);
-  for (const auto& [type, fill] : variant.inputs) {
+  for (const auto& [type, fill, listed] : variant.inputs) {
     ASSAY_RETURN_IF_ERROR(kernel_tests::CheckFill(fill, type));
-    example.inputs.push_back(Input::Held(type, kernel_tests::MakeGenerator(fill, type, ++seed)));
+    example.inputs.push_back(
+        listed ? ListedInput(type, *listed)
+               : Input::Held(type, kernel_tests::MakeGenerator(fill, type, ++seed)));
   }
-  return Completed(std::move(example));
+  ASSAY_ASSIGN_OR_RETURN(example, Completed(std::move(example)));
+  for (size_t i = 0; op.tailor && i < example.inputs.size(); ++i) {
+    if (!op.inputs[i].is_tailored) continue;
+    example.inputs[i] =
+        Input::Held(example.inputs[i].type(), op.tailor(example.call, example.inputs, i));
+  }
+  return example;
 }
 
 Example Streamed(Example example) {
@@ -186,10 +194,12 @@ int64_t Expected::CountMismatches(const Reals& got) const {
   return mismatches;
 }
 
-std::vector<Expected> Evaluate(const Example& example) {
+std::vector<Expected> Evaluate(const Example& example, std::span<const Input> outputs) {
   Recorder recorder(example.call);
-  example.op->reference(
-      {example.call, example.inputs, recorder, example.compute_roundoff, example.sums_in_float32});
+  GiveAnswer(
+      *example.op,
+      {example.call, example.inputs, recorder, example.compute_roundoff, example.sums_in_float32},
+      outputs);
   return recorder.Finish();
 }
 

@@ -59,7 +59,8 @@ struct Expected {
   int64_t CountMismatches(const Reals& got) const;
 };
 
-std::vector<Expected> Evaluate(const Example& example);
+// Where several answers are right, the one nearest to a kernel's `outputs`.
+std::vector<Expected> Evaluate(const Example& example, std::span<const Input> outputs = {});
 
 }  // namespace assay::ops
 

@@ -28,13 +28,16 @@ int CheckGradient(const Operator& forward_op, const Example& backward) {
   forward.inputs.pop_back();
   forward.call.inputs.pop_back();
   EXPECT_OK(Resolve(forward_op, forward.call));
+  // The mean of no rows has no slope to compare with.
+  if (Evaluate(forward)[0].values.size() == 1 && std::isnan(Evaluate(forward)[0].values[0]))
+    return 0;
   const Reals grad_out = ValuesOf(backward.inputs.back());
   const std::vector<Expected> gradients = Evaluate(backward);
   int checked = 0;
   // The inputs that have a gradient come first.
   for (size_t input = 0; input < gradients.size(); ++input) {
     const Reals& analytic = gradients[input].values;
-    for (size_t i = 0; i < analytic.size(); i += 1 + analytic.size() / 12, ++checked) {
+    for (size_t i = 0; i < analytic.size(); i += 1 + analytic.size() / 32, ++checked) {
       EXPECT_NEAR(analytic[i], CentralDifference(forward, grad_out, input, i),
                   1e-5 * (1 + std::abs(analytic[i])))
           << "input " << input << ", element " << i;
@@ -47,7 +50,8 @@ bool IsSmallAndSmooth(const Variant& variant) {
   return std::ranges::all_of(variant.inputs, [](const Variant::Tensor& input) {
     const bool plain = std::holds_alternative<Fill::Default>(input.fill.kind) &&
                        input.fill.sprinkle.values.empty();
-    return input.type.elements() <= 300 && (plain || IsInteger(input.type.dtype));
+    // Indices and tables have a dtype of their own, and no gradient.
+    return input.type.elements() <= 600 && (plain || input.type.dtype != DType::kFloat64);
   });
 }
 

@@ -55,6 +55,24 @@ TEST(Refusals, RanksAndAxes) {
               IsError(kValueError, "axis 8"));
 }
 
+TEST(Refusals, OperatorsOfModels) {
+  ExpectRefusal("topk", {Singles({3})}, {}, "needs the attribute k");
+  ExpectRefusal("topk", {Singles({3})}, {{"k", int64_t{4}}}, "k is 4, but axis 0 of x has 3");
+  ExpectRefusal("quantize", {Singles({1, 6})}, {{"group", int64_t{4}}}, "divide the 6 columns");
+  ExpectRefusal("cross_entropy", {Singles({1, 2}), Longs({1}, {2})}, {}, "labels[0] is 2",
+                kIndexError);
+  const Literal table = Singles({2, 1});
+  ExpectRefusal("rope", {Singles({1, 1, 2}), table, table, Longs({1}, {2})}, {},
+                "positions[0] is 2", kIndexError);
+  ExpectRefusal("rope", {Singles({1, 1, 1}), table, table, Longs({1})}, {}, "only 0 pairs");
+  const Literal bytes = {{DType::kInt8, {3, 3}}};
+  ExpectRefusal("scaled_matmul", {bytes, bytes, Singles({2, 1}), Singles({1, 1})}, {},
+                "scale_a has shape [2, 1]");
+  const Literal one = Singles({1, 1, 1, 1});
+  ExpectRefusal("conv2d", {one, one, Singles({2})}, {}, "bias has shape [2]");
+  ExpectRefusal("attention", {one, one, one}, {{"window", int64_t{2}}}, "causal");
+}
+
 TEST(Refusals, Shapes) {
   ExpectRefusal("mul", {Singles({2}), Singles({3})}, {}, "y has shape [3], which do not broadcast");
   ExpectRefusal("silu_grad", {Singles({2}), Singles({1})}, {}, "grad_out has shape [1]");

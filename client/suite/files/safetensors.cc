@@ -1,5 +1,7 @@
 #include "client/suite/files/safetensors.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -65,11 +67,6 @@ absl::StatusOr<Json> ParseJsonHeader(const std::string& text) {
 
 absl::StatusOr<ByteRange> AddEntry(const std::string& key, const Json& entry, int64_t data_start,
                                    StoredTensors& tensors) {
-  static const std::map<std::string, DType> dtypes = {
-      {"BOOL", DType::kBool},   {"U8", DType::kUint8},      {"I8", DType::kInt8},
-      {"I16", DType::kInt16},   {"I32", DType::kInt32},     {"I64", DType::kInt64},
-      {"F16", DType::kFloat16}, {"BF16", DType::kBFloat16}, {"F32", DType::kFloat32},
-      {"F64", DType::kFloat64}, {"C64", DType::kComplex64}, {"C128", DType::kComplex128}};
   const auto shape = SizesAt(entry, "shape");
   const auto offsets = SizesAt(entry, "data_offsets");
   const auto dtype_name = entry.find("dtype");
@@ -82,13 +79,13 @@ absl::StatusOr<ByteRange> AddEntry(const std::string& key, const Json& entry, in
   }
   ByteRange range = {offsets->front(), offsets->back(), key};
   const auto& name = dtype_name->get_ref<const std::string&>();
-  const auto dtype = dtypes.find(name);
-  if (dtype == dtypes.end()) {
+  const auto* const dtype = std::ranges::find(kAllDTypes, name, SafetensorsName);
+  if (dtype == kAllDTypes.end()) {
     tensors[key] = InvalidArgument("the dtype of {} is {}, which is not one of assay's",
                                    Quoted(key), Quoted(name));
     return range;
   }
-  const TensorType type = {dtype->second, *shape};
+  const TensorType type = {*dtype, *shape};
   if (CheckedBytes(type) != range.end - range.begin) {
     return InvalidArgument("{} does not match the {} between its data_offsets", TypeText(type),
                            Counted(range.end - range.begin, "byte"));
@@ -121,6 +118,15 @@ absl::Status CheckCoverage(std::vector<ByteRange> ranges, int64_t data_bytes) {
 }
 
 }  // namespace
+
+std::string SafetensorsName(DType dtype) {
+  if (dtype == DType::kBool) return "BOOL";
+  if (dtype == DType::kBFloat16) return "BF16";
+  if (IsFloat8(dtype)) return dtype == DType::kFloat8E4M3 ? "F8_E4M3" : "F8_E5M2";
+  // As U8, I32, F64 and C128.
+  return fmt::format("{}{}", absl::AsciiStrToUpper(std::string(Name(dtype).substr(0, 1))),
+                     8 * SizeOf(dtype));
+}
 
 bool LooksLikeSafetensors(std::string_view head) {
   return head.size() > kLengthBytes && head.substr(4, 5) == std::string_view("\0\0\0\0{", 5);

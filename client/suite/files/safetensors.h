@@ -8,6 +8,8 @@
 
 namespace assay::client {
 
+std::string SafetensorsName(DType dtype);
+
 // The format has no magic number: it starts with a length of 8 bytes, and then a JSON object.
 bool LooksLikeSafetensors(std::string_view head);
 

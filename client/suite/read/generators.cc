@@ -22,15 +22,19 @@ absl::Status ReadNormal(const Node& node, Generator::Normal& normal) {
   return normal.std() >= 0 ? absl::OkStatus() : node.items[1]->Error("'std' must not be negative");
 }
 
-absl::Status ReadIntegerRange(const Node& node, Generator::IntegerRange& range) {
+absl::Status ReadIntegerRange(const Node& node, const Dims& dims, Generator::IntegerRange& range) {
   ASSAY_RETURN_IF_ERROR(CheckPair(node, "[low, high]"));
-  ASSAY_ASSIGN_OR_RETURN(const WideInteger low, ReadInteger(*node.items[0], INT64_MIN, INT64_MAX));
-  ASSAY_ASSIGN_OR_RETURN(const WideInteger high,
-                         ReadInteger(*node.items[1], INT64_MIN, WideInteger{INT64_MAX} + 1));
-  if (high <= low)
+  const Node& low = *node.items[0];
+  const Node& high = *node.items[1];
+  ASSAY_RETURN_IF_ERROR(IsFormula(low) ? ReadFormula(low, dims, *range.mutable_low_formula())
+                                       : Set(ReadInteger(low, INT64_MIN, INT64_MAX), range,
+                                             &Generator::IntegerRange::set_low));
+  if (IsFormula(high)) return ReadFormula(high, dims, *range.mutable_high_formula());
+  ASSAY_ASSIGN_OR_RETURN(const WideInteger end,
+                         ReadInteger(high, INT64_MIN, WideInteger{INT64_MAX} + 1));
+  if (end <= (IsFormula(low) ? INT64_MIN : range.low()))
     return node.Error("there are no such integers: 'high' is excluded, so it must be above 'low'");
-  range.set_low(static_cast<int64_t>(low));
-  range.set_last(static_cast<int64_t>(high - 1));
+  range.set_last(static_cast<int64_t>(end - 1));
   return absl::OkStatus();
 }
 
@@ -65,11 +69,12 @@ absl::Status ReadSprinkle(const Node& node, Generator::Sprinkle& sprinkle) {
 
 }  // namespace
 
-absl::Status ReadGeneratorKey(std::string_view key, const Node& value, Generator& generator) {
+absl::Status ReadGeneratorKey(std::string_view key, const Node& value, const Dims& dims,
+                              Generator& generator) {
   if (key == "uniform") return ReadRange(value, *generator.mutable_uniform());
   if (key == "magnitudes") return ReadRange(value, *generator.mutable_magnitudes());
   if (key == "normal") return ReadNormal(value, *generator.mutable_normal());
-  if (key == "integers") return ReadIntegerRange(value, *generator.mutable_integers());
+  if (key == "integers") return ReadIntegerRange(value, dims, *generator.mutable_integers());
   if (key == "sprinkle") return ReadSprinkle(value, *generator.mutable_sprinkle());
   if (key == "ramp") return Set(ReadFinite(value), generator, &Generator::set_ramp);
   if (key == "seed") return Set(ReadInteger(value, 0, UINT64_MAX), generator, &Generator::set_seed);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "assay/v1/tensor.pb.h"
+#include "client/suite/read/shapes.h"
 #include "client/suite/yaml/document.h"
 
 namespace assay::client {
@@ -16,7 +17,8 @@ inline constexpr std::array<std::string_view, 6> kGeneratorKinds = {
 inline constexpr std::array<std::string_view, 3> kGeneratorOptions = {"ramp", "sprinkle", "seed"};
 
 // Reads the value of one of those keys.
-absl::Status ReadGeneratorKey(std::string_view key, const Node& value, v1::Generator& generator);
+absl::Status ReadGeneratorKey(std::string_view key, const Node& value, const Dims& dims,
+                              v1::Generator& generator);
 
 }  // namespace assay::client
 

@@ -64,7 +64,15 @@ absl::Status ReadSelector(const Node& node, bool takes_check, v1::Selector& sele
 
 absl::Status ReadAttr(const Node& node, v1::Attr& attr) {
   if (node.is_list()) return ReadAttrList(node, attr);
-  if (!node.is_scalar()) return Expected("a number, text or a list of numbers", node);
+  if (const Node* each = node.Find("each"); each != nullptr && node.entries.size() == 1) {
+    if (each->items.empty()) return Expected("a list of values", *each);
+    return ReadEach(*each, [&](const Node& value) {
+      if (value.is_mapping()) return Expected("a number, text or a list of numbers", value);
+      return ReadAttr(value, *attr.mutable_each()->add_values());
+    });
+  }
+  if (!node.is_scalar())
+    return Expected("a number, text, a list of numbers or {each: [...]}", node);
   const bool all_digits = !node.text.empty() && std::ranges::all_of(node.text, absl::ascii_isdigit);
   if (node.quoted || !(all_digits || ParseReal(node.text) || ParseBoolean(node.text))) {
     attr.set_text(node.text);

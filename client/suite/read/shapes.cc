@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/formula.h"
 #include "client/suite/spelling_hints.h"
 #include "client/suite/yaml/fields.h"
 
@@ -41,14 +42,10 @@ absl::Status ReadDim(const Node& node, v1::Dim& dim) {
   return Expected("sizes, 'sweep' or {sweep: [min, max]}", node);
 }
 
-// A product of sizes and at most one dim.
-absl::Status ReadExtent(const Node& node, const Dims& dims, v1::Extent& extent) {
-  if (!node.is_scalar() || ParseReal(node.text).has_value() ||
-      node.text.find_first_not_of("0123456789") == std::string::npos) {
-    if (!IsDimName(node.text)) return Set(ReadSize(node), extent, &v1::Extent::set_size);
-  }
+// Released daemons know a product of sizes and at most one dim, so that is sent in their form.
+bool ReadProduct(const std::string& text, v1::Extent& extent) {
   WideInteger size = 1;
-  for (const absl::string_view piece : absl::StrSplit(node.text, '*')) {
+  for (const absl::string_view piece : absl::StrSplit(text, '*')) {
     const std::string factor(absl::StripAsciiWhitespace(piece));
     const std::optional<WideInteger> number = ParseInteger(factor);
     if (number && *number >= 0 && size * *number <= INT64_MAX) {
@@ -56,20 +53,48 @@ absl::Status ReadExtent(const Node& node, const Dims& dims, v1::Extent& extent) 
     } else if (IsDimName(factor) && extent.name().empty()) {
       extent.set_name(factor);
     } else {
-      return Expected("a size such as 128, N or 2*N", node);
+      return false;
     }
   }
   extent.set_size(static_cast<int64_t>(size));
+  return true;
+}
+
+absl::Status CheckDimName(const Node& node, std::string_view name, const Dims& dims) {
   std::vector<std::string_view> names;
   for (const v1::Dim& dim : dims) names.push_back(dim.name());
-  if (extent.name().empty() || std::ranges::count(names, extent.name()) > 0)
-    return absl::OkStatus();
-  if (names.empty())
-    return node.Error("unknown dim {}; give it sizes under 'dims'", Quoted(extent.name()));
-  return node.Blame(UnknownWord("dim", extent.name(), names));
+  if (std::ranges::count(names, name) > 0) return absl::OkStatus();
+  if (names.empty()) return node.Error("unknown dim {}; give it sizes under 'dims'", Quoted(name));
+  return node.Blame(UnknownWord("dim", name, names));
+}
+
+absl::Status ReadExtent(const Node& node, const Dims& dims, v1::Extent& extent) {
+  if (!IsFormula(node) && !IsDimName(node.text))
+    return Set(ReadSize(node), extent, &v1::Extent::set_size);
+  if (ReadProduct(node.text, extent)) {
+    return extent.name().empty() ? absl::OkStatus() : CheckDimName(node, extent.name(), dims);
+  }
+  extent.Clear();
+  return ReadFormula(node, dims, *extent.mutable_formula());
 }
 
 }  // namespace
+
+bool IsFormula(const Node& node) {
+  return node.is_scalar() && !ParseReal(node.text) &&
+         node.text.find_first_not_of("0123456789") != std::string::npos;
+}
+
+absl::Status ReadFormula(const Node& node, const Dims& dims, std::string& formula) {
+  absl::Status names;
+  const absl::Status syntax = EvaluateFormula(node.text, [&](std::string_view name) {
+                                names.Update(CheckDimName(node, name, dims));
+                                return absl::StatusOr<int64_t>(1);
+                              }).status();
+  if (absl::IsInvalidArgument(syntax)) return Expected("a size such as 128, N, B+1 or N*K/2", node);
+  formula = node.text;
+  return names;
+}
 
 absl::Status ReadDims(const Node& node, Dims& dims) {
   if (!node.is_mapping()) return Expected("dims by name, as in {N: sweep}", node);

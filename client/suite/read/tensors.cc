@@ -17,7 +17,7 @@ namespace {
 std::optional<Shape> FixedShape(const v1::Shape& written) {
   Shape shape;
   for (const v1::Extent& extent : written.extents()) {
-    if (!extent.name().empty()) return std::nullopt;
+    if (!extent.name().empty() || !extent.formula().empty()) return std::nullopt;
     shape.push_back(extent.size());
   }
   return shape;
@@ -148,7 +148,7 @@ absl::Status ReadTensor(const Node& node, const Dims& dims, SuiteContext& contex
   for (const std::string_view key : generator_keys) {
     const Node* value = node.Find(key);
     if (value != nullptr)
-      ASSAY_RETURN_IF_ERROR(ReadGeneratorKey(key, *value, *tensor.mutable_generator()));
+      ASSAY_RETURN_IF_ERROR(ReadGeneratorKey(key, *value, dims, *tensor.mutable_generator()));
   }
   return absl::OkStatus();
 }

@@ -162,9 +162,14 @@ bool IsKernelKey(std::string_view key) {
 }  // namespace
 
 void RespellCastTarget(v1::KernelTest& test) {
-  if (test.op() != "cast" || !test.attrs().contains("to")) return;
+  if (test.op().empty() || !test.attrs().contains("to")) return;
+  const auto respell = [](v1::Attr& to) {
+    if (const auto dtype = ParseDType(to.text()); dtype.ok())
+      to.set_text(std::string(Name(*dtype)));
+  };
   v1::Attr& to = test.mutable_attrs()->at("to");
-  if (const auto dtype = ParseDType(to.text()); dtype.ok()) to.set_text(std::string(Name(*dtype)));
+  if (!to.has_each()) return respell(to);
+  std::ranges::for_each(*to.mutable_each()->mutable_values(), respell);
 }
 
 absl::Status CheckTestKeys(const Node& node) {

@@ -105,7 +105,7 @@ class Call:
     def forward(
         self, inputs: list[Tensor], named: dict[str, Tensor], outputs: list[Slot]
     ) -> list[Tensor]:
-        returned = results.as_list(self.function(inputs, self.keywords | named))
+        returned = results.as_list(self.function(*self.arguments(inputs, self.keywords | named)))
         # For each output, the tensor that the function was to write, or None.
         written = [
             named.get(slot.name) if slot.in_place_of is None else inputs[slot.in_place_of]
@@ -114,6 +114,17 @@ class Call:
         found = self.merge(written, returned) if outputs else returned
         results.check_tensors(found, self.framework)
         return found
+
+    def arguments(
+        self, inputs: list[Tensor], keywords: dict[str, object]
+    ) -> tuple[list[Tensor], dict[str, object]]:
+        """An optional input goes to its parameter, if there is one, and is None if it is absent."""
+        name, place = self.request.optional_input, self.request.required_inputs
+        parameter = self.function.parameter_for(name, place, keywords) if name else "*"
+        if parameter == "*":
+            return inputs, keywords
+        optional = {parameter: inputs[place] if place < len(inputs) else None} if parameter else {}
+        return inputs[:place], keywords | optional
 
     def merge(self, written: list[Tensor], returned: list[Tensor]) -> list[Tensor]:
         """A function returns all of its outputs, or just those that it was not given."""

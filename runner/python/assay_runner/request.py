@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 DLPACK_CODES = {kind: code for code, kind in DLPACK_KINDS.items()}
-DLPACK_BOOL = 6
+# The types of 8 bits that have a code of their own.
+DLPACK_NAMES = {6: "bool", 10: "float8_e4m3fn", 12: "float8_e5m2"}
 DLPACK_UNKNOWN = 255
 
 
 def dlpack_type(dtype: str) -> tuple[int, int]:
-    if dtype == "bool":
-        return DLPACK_BOOL, 8
+    for code, name in DLPACK_NAMES.items():
+        if dtype == name:
+            return code, 8
     match = re.fullmatch(r"([a-z]+)(\d+)", dtype)
     if not match or match[1] not in DLPACK_CODES:
         return DLPACK_UNKNOWN, 0
@@ -38,7 +40,7 @@ class Slot(NamedTuple):
 
     @property
     def dtype(self) -> str:
-        return "bool" if self.code == DLPACK_BOOL else f"{DLPACK_KINDS[self.code]}{self.bits}"
+        return DLPACK_NAMES.get(self.code) or f"{DLPACK_KINDS[self.code]}{self.bits}"
 
     @property
     def is_empty(self) -> bool:
@@ -63,6 +65,8 @@ class Request:
         self.dtype: str = described["dtype"]
         self.is_swept: bool = described["is_swept"]
         self.form: dict[str, Any] | None = described["form"]
+        self.optional_input: str = described["optional_input"]
+        self.required_inputs: int = described["required_inputs"]
         self.attrs: dict[str, tuple[str, Any]] = described["attrs"]
         self.inputs = slots("inputs")
         self.outputs = slots("outputs", len(self.inputs))

@@ -74,13 +74,25 @@ class Function:
         positional = [each.name for each in self.parameters if each.kind in POSITIONAL]
         return [name for name in positional if name not in keywords]
 
-    def check(self, form: Mapping[str, Any]) -> list[str]:
-        """Gives the form's keywords that it names."""
+    def parameter_for(self, optional: str, place: int, keywords: Collection[str]) -> str | None:
+        """The one that takes an optional input. `eps=1e-5` in its place is not meant for it."""
+        if optional in self.names:
+            return optional
+        inputs = [p for p in self.parameters if p.kind in POSITIONAL and p.name not in keywords]
+        if place < len(inputs):
+            default = inputs[place].default
+            return inputs[place].name if default is None or default is Parameter.empty else None
+        return "*" if any(p.kind is Parameter.VAR_POSITIONAL for p in self.parameters) else None
+
+    def check(self, form: Mapping[str, Any], optional: str) -> tuple[list[str], bool]:
+        """Gives the form's keywords that it names, and whether it omits the last input."""
         offered = [*form["keywords"], *form["outputs"], "dtype", "device"]
         named = [name for name in offered if name in self.names]
         inputs = self.input_names(named) if form["open_inputs"] else form["inputs"]
+        parameter = optional and self.parameter_for(optional, len(inputs) - 1, named)
         try:
-            self.arrange(inputs, dict.fromkeys(named))
+            by_name = [*named, parameter] if parameter and parameter != "*" else named
+            self.arrange(inputs[:-1] if optional else inputs, dict.fromkeys(by_name))
             lacking = [name for name in form["needed"] if name not in named]
             if lacking and self.names.isdisjoint(form["outputs"]):
                 raise Misfit(f"{self} must take `{lacking[0]}`")
@@ -88,4 +100,4 @@ class Function:
             first = f"({', '.join(form['inputs'])}), and then " if form["inputs"] else ""
             offer = f"It is given {first}by name any of: {', '.join(offered)}"
             raise Fault("load", f"{self.place}: {misfit}. {offer}") from None
-        return named
+        return named, parameter is None

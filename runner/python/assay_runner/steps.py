@@ -67,9 +67,14 @@ class Steps:
         self.current = Call(function, request, self.framework)
         if request.form is None:
             return None
-        keywords = function.check(request.form)
+        keywords, omits = function.check(request.form, request.optional_input)
         inputs = function.input_names(keywords)
-        return {"keywords": keywords, "inputs": inputs, "notes": self.framework.notes}
+        return {
+            "keywords": keywords,
+            "inputs": inputs,
+            "notes": self.framework.notes,
+            "omits": omits,
+        }
 
     def prepare(self, seed: int, offset: int) -> None:
         self.bound.prepare(seed, offset)

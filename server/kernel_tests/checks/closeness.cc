@@ -9,7 +9,7 @@ namespace assay::kernel_tests {
 namespace {
 
 FixedTolerance TorchDefaults(DType dtype) {
-  if (!IsInexact(dtype)) return {0, 0};
+  if (!IsInexact(dtype) || IsFloat8(dtype)) return {0, 0};
   if (dtype == DType::kFloat16) return {1e-3, 1e-5};
   if (dtype == DType::kBFloat16) return {1.6e-2, 1e-5};
   return RealOf(dtype) == DType::kFloat32 ? FixedTolerance{1.3e-6, 1e-5}
@@ -19,12 +19,19 @@ FixedTolerance TorchDefaults(DType dtype) {
 double PartError(DType dtype, double got, double expected, double bound, bool rounding) {
   if (std::isnan(expected)) return std::isnan(got) ? 0 : INFINITY;
   if (got == expected) return 0;
+  if (rounding && IsFloat8(dtype) && std::abs(expected) + bound > FormatOf(dtype).greatest) {
+    // Past the range, a GPU's conversions saturate and NumPy's do not.
+    const double overflow = RoundTo(dtype, expected + std::copysign(bound, expected));
+    if (got == Saturated(dtype, 2 * expected) || (std::isnan(got) && std::isnan(overflow)))
+      return 0;
+  }
   if (std::isinf(expected) || std::isnan(got)) return INFINITY;
   if (!rounding) return std::abs(got - expected);
   if (std::isinf(got)) {
     return RoundTo(dtype, expected + std::copysign(bound, got)) == got ? 0 : INFINITY;
   }
-  const bool flushed = got == 0 && std::abs(expected) - bound < FormatOf(dtype).least_normal;
+  const bool flushed =
+      got == 0 && !IsFloat8(dtype) && std::abs(expected) - bound < FormatOf(dtype).least_normal;
   return flushed ? 0 : std::abs(got - expected);
 }
 

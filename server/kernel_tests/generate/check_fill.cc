@@ -82,7 +82,7 @@ struct KindChecker {
   // Fails if a finite value would overflow the dtype.
   absl::Status Fits(std::string_view kind, std::initializer_list<double> values) const {
     for (const double value : values) {
-      if (std::isfinite(value) && std::isinf(RoundTo(dtype, value))) return Misfit(kind, value);
+      if (std::isfinite(value) && !std::isfinite(RoundTo(dtype, value))) return Misfit(kind, value);
     }
     return absl::OkStatus();
   }

@@ -70,6 +70,10 @@ class Generator {
 
   void WriteReals(const Chunk& chunk, double* reals, void* out) const {
     if (ramp_ != 0) ForEachRise(chunk, [&](int64_t i, double rise) { reals[i] += rise; });
+    // A range this narrow is soon left, and the NaN of float8_e4m3fn would be a surprise.
+    for (int64_t i = chunk.first; IsFloat8(dtype_) && i < chunk.end; ++i) {
+      if (std::isfinite(reals[i])) reals[i] = Saturated(dtype_, reals[i]);
+    }
     FromReals(dtype_, reals + chunk.first, chunk.count(), out);
   }
 

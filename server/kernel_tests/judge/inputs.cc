@@ -32,6 +32,11 @@ absl::StatusOr<std::vector<ops::Input>> InputsOf(const v1::KernelTest& test, con
     inputs.push_back(std::move(input));
   }
   ApplyOverlaps(problem, inputs);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!problem.IsTailored(i)) continue;
+    if (problem.op->check_values && !problem.op->check_values(problem.call, inputs).ok()) break;
+    inputs[i] = MakeInput(inputs[i].type(), problem.op->tailor(problem.call, inputs, i));
+  }
   return inputs;
 }
 

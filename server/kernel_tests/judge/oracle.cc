@@ -8,6 +8,7 @@
 #include "server/kernel_tests/checks/memory.h"
 #include "server/kernel_tests/judge/python_call.h"
 #include "server/kernel_tests/plan/footprint.h"
+#include "server/ops/registry.h"
 
 namespace assay::kernel_tests {
 namespace {
@@ -139,7 +140,8 @@ absl::Status Oracle::Prepare(const JudgeContext& judge) {
       for (size_t i = 0; i < outputs.size(); ++i) given_[i] = given_[i].value_or(outputs[i]);
     }
     is_likely_ = JustifiesLikelyBounds();
-    if (question_.reused && RecordedBytes(problem) <= kMostRecordedBytes) Record();
+    if (question_.reused && !HasManyAnswers() && RecordedBytes(problem) <= kMostRecordedBytes)
+      Record();
     return absl::OkStatus();
   }
   if (IsLeftToVerify() || (problem.is_random() && !given_[0])) return absl::OkStatus();
@@ -206,15 +208,17 @@ bool Oracle::JustifiesLikelyBounds() const {
          std::ranges::all_of(problem.inputs, IsDrawnAlike);
 }
 
-void Oracle::Emit(ops::Expectation& expect) const {
-  recording_ ? recording_->Replay(expect) : Compute(expect, is_likely_);
+void Oracle::Emit(ops::Expectation& expect, std::span<const ops::Input> outputs) const {
+  recording_ && !HasManyAnswers() ? recording_->Replay(expect)
+                                  : Compute(expect, is_likely_, outputs);
 }
 
 void Oracle::EmitWorstCase(ops::Expectation& expect) const {
   is_likely_ ? Compute(expect, /*likely=*/false) : Emit(expect);
 }
 
-void Oracle::Compute(ops::Expectation& expect, bool likely) const {
+void Oracle::Compute(ops::Expectation& expect, bool likely,
+                     std::span<const ops::Input> outputs) const {
   const Problem& problem = question_.problem;
   // An empty tensor may still have 10^12 rows for the reference to walk.
   const auto is_empty = [](const TensorType& type) { return type.elements() == 0; };
@@ -222,9 +226,11 @@ void Oracle::Compute(ops::Expectation& expect, bool likely) const {
   Activity::Step("computing the reference");
   Substitute substitute(problem.call.outputs, given_, Substitute::kTruth, expect);
   const v1::Tolerance& tolerance = ToleranceOf(problem);
-  problem.op->reference({problem.call, question_.inputs, substitute, ComputeRoundoffOf(tolerance),
-                         tolerance.compute() == v1::Tolerance::COMPUTE_TF32, likely,
-                         std::ranges::all_of(problem.inputs, IsExactInAnyPrecision)});
+  ops::GiveAnswer(*problem.op,
+                  {problem.call, question_.inputs, substitute, ComputeRoundoffOf(tolerance),
+                   tolerance.compute() == v1::Tolerance::COMPUTE_TF32, likely,
+                   std::ranges::all_of(problem.inputs, IsExactInAnyPrecision)},
+                  outputs);
 }
 
 const Recording& Oracle::Record() {

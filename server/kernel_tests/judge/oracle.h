@@ -39,7 +39,8 @@ class Oracle {
 
   // Whether `Emit` gives the likely bounds of the `accuracy` check, and not the worst case.
   bool is_likely() const { return is_likely_; }
-  void Emit(ops::Expectation& expect) const;
+  // Where several answers are right, it gives the one nearest to a kernel's `outputs`.
+  void Emit(ops::Expectation& expect, std::span<const ops::Input> outputs = {}) const;
   void EmitWorstCase(ops::Expectation& expect) const;
   // For an oracle that has values.
   const Recording& Record();
@@ -51,9 +52,11 @@ class Oracle {
   bool IsComputed() const {
     return question_.problem.op != nullptr && !question_.problem.is_random() && !IsLeftToVerify();
   }
+  bool HasManyAnswers() const { return IsComputed() && question_.problem.op->nearest_answer; }
   bool IsLeftToVerify() const;
   bool JustifiesLikelyBounds() const;
-  void Compute(ops::Expectation& expect, bool likely) const;
+  void Compute(ops::Expectation& expect, bool likely,
+               std::span<const ops::Input> outputs = {}) const;
   absl::Status Prepare(const JudgeContext& judge);
   Function ReferenceKernel(const JudgeContext& judge, const Problem& problem,
                            wire::Request::Rounding rounding = wire::Request::ROUNDING_NEAREST);

@@ -32,6 +32,14 @@ void MarkAttrKinds(const ops::Operator& op, wire::Request& request) {
 
 }  // namespace
 
+void MarkOptionalInput(const ops::Operator& op, wire::PythonCall& call) {
+  const bool takes_the_inputs = call.role() == wire::PythonCall::ROLE_KERNEL ||
+                                call.role() == wire::PythonCall::ROLE_REFERENCE;
+  if (!takes_the_inputs || op.presence_of_last() == ops::InputSpec::kRequired) return;
+  call.set_optional_input(std::string(op.inputs.back().name));
+  call.set_required_inputs(static_cast<int>(op.inputs.size()) - 1);
+}
+
 void DescribeForPython(const Target& target, const Problem& problem, const Invocation& invocation,
                        wire::Request& request) {
   const Problem& forward = problem.forward ? *problem.forward : problem;
@@ -45,7 +53,10 @@ void DescribeForPython(const Target& target, const Problem& problem, const Invoc
   const DType first = invocation.outputs.empty() ? dtype : invocation.outputs[0].type.dtype;
   call.set_poison(static_cast<uint32_t>(PoisonOf(first, invocation.second_poison)));
   if (problem.forward) DescribeForwardOutputs(forward, call);
-  if (forward.op != nullptr) MarkAttrKinds(*forward.op, request);
+  if (forward.op != nullptr) {
+    MarkAttrKinds(*forward.op, request);
+    MarkOptionalInput(*forward.op, call);
+  }
   if (forward.op != nullptr && target.role == wire::PythonCall::ROLE_KERNEL)
     call.set_op(forward.op->name);
 

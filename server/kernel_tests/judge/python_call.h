@@ -9,6 +9,9 @@
 
 namespace assay::kernel_tests {
 
+// For a call whose role is set.
+void MarkOptionalInput(const ops::Operator& op, wire::PythonCall& call);
+
 // Adds what a Python function needs beyond a C kernel to a staged request.
 void DescribeForPython(const Target& target, const Problem& problem, const Invocation& invocation,
                        wire::Request& request);

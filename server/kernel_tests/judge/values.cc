@@ -28,7 +28,7 @@ class Comparison {
     return reports;
   }
 
-  // For a comparison with the likely bounds, in which no output is ignored.
+  // For a comparison with the likely bounds.
   v1::Check Accuracy(int output) const {
     const std::string& name = problem_.outputs[output].name;
     v1::Check each = comparator_.Report(output, name);
@@ -94,7 +94,7 @@ absl::Status CheckValues(const Trial& trial, const Oracle& oracle,
                          std::span<const ops::Input> outputs, Evidence& evidence) {
   const CheckId check = trial.problem().is_gradient() ? CheckId::kGradient : CheckId::kValues;
   Comparison tightest(trial, outputs);
-  oracle.Emit(tightest.comparator());
+  oracle.Emit(tightest.comparator(), outputs);
   tightest.AddRemarks(evidence);
   if (!oracle.is_likely()) return tightest.AddAs(check, evidence);
 

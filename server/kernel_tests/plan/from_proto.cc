@@ -92,19 +92,15 @@ v1::Generator FillToProto(const Fill& fill) {
   return out;
 }
 
-absl::StatusOr<ops::Attrs> AttrsFromProto(const v1::KernelTest& test) {
-  ops::Attrs attrs;
-  for (const auto& [name, attr] : test.attrs()) {
-    const auto& integers = attr.integers().values();
-    const auto& reals = attr.reals().values();
-    if (attr.has_integer()) attrs[name] = attr.integer();
-    if (attr.has_real()) attrs[name] = attr.real();
-    if (attr.has_text()) attrs[name] = attr.text();
-    if (attr.has_integers()) attrs[name] = ops::Ints(integers.begin(), integers.end());
-    if (attr.has_reals()) attrs[name] = ops::Reals(reals.begin(), reals.end());
-    if (!attrs.contains(name)) return InvalidArgument("attrs.{}: has no value", name);
-  }
-  return attrs;
+std::optional<ops::Attr> AttrFromProto(const v1::Attr& attr) {
+  const auto& integers = attr.integers().values();
+  const auto& reals = attr.reals().values();
+  if (attr.has_integer()) return attr.integer();
+  if (attr.has_real()) return attr.real();
+  if (attr.has_text()) return attr.text();
+  if (attr.has_integers()) return ops::Ints(integers.begin(), integers.end());
+  if (attr.has_reals()) return ops::Reals(reals.begin(), reals.end());
+  return std::nullopt;
 }
 
 v1::Attr AttrToProto(const ops::Attr& attr) {

@@ -13,7 +13,8 @@ namespace assay::kernel_tests {
 absl::StatusOr<ops::Fill> FillFromProto(const v1::Generator& generator);
 v1::Generator FillToProto(const ops::Fill& fill);
 
-absl::StatusOr<ops::Attrs> AttrsFromProto(const v1::KernelTest& test);
+// Nothing unless it is one value.
+std::optional<ops::Attr> AttrFromProto(const v1::Attr& attr);
 v1::Attr AttrToProto(const ops::Attr& attr);
 
 // These print a value in the syntax of a suite, so that a suite reads back the same value.

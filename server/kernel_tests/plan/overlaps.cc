@@ -20,7 +20,7 @@ std::vector<int> InputsThatMayOverlap(const Problem& problem) {
     const TensorSpec& input = problem.inputs[i];
     // The integers of a test's own operator may be offsets, or indices that must differ.
     if (std::holds_alternative<TensorSpec::Generated>(input.source) && input.type.elements() > 0 &&
-        (problem.op != nullptr || IsInexact(input.type.dtype)) &&
+        !problem.IsTailored(i) && (problem.op != nullptr || IsInexact(input.type.dtype)) &&
         std::ranges::count(problem.outputs, std::optional(i), &OutputSpec::in_place_of) == 0) {
       free.push_back(i);
     }

@@ -13,11 +13,6 @@
 namespace assay::kernel_tests {
 namespace {
 
-DType DefaultDType(ops::InputSpec::Role role, DType dtype) {
-  if (role == ops::InputSpec::kIndex) return DType::kInt64;
-  return role == ops::InputSpec::kRealOfCase ? RealOf(dtype) : dtype;
-}
-
 bool HasNamedInputs(const ops::Operator* op) { return op != nullptr && !op->variadic; }
 
 absl::Status CheckInputNames(const ops::Operator& op, const v1::KernelTest::Inputs& inputs) {
@@ -30,6 +25,7 @@ absl::Status CheckInputNames(const ops::Operator& op, const v1::KernelTest::Inpu
     return InvalidArgument("inputs.{}: {} has no such input; it takes {}", tensor.name(), op.name,
                            takes);
   }
+  if (op.presence_of_last() != ops::InputSpec::kRequired) names.pop_back();
   for (const std::string_view name : names) {
     if (FindNamed(inputs.tensors(), name) != nullptr) continue;
     return InvalidArgument("inputs: `{}` is missing; {} takes {}", name, op.name, takes);
@@ -45,9 +41,10 @@ absl::Status AddInput(const TestContext& context, const v1::Tensor& tensor,
   if (context.op == nullptr && shape.size() > kMaxRank) {
     return InvalidArgument("shape: rank {} is above {}", shape.size(), kMaxRank);
   }
-  const DType dtype = DefaultDType(role, problem.call.dtype);
-  ASSAY_ASSIGN_OR_RETURN(problem.inputs.emplace_back(),
-                         MakeTensorSpec(tensor, std::move(shape), dtype, context.files));
+  const DType dtype = ops::UsualDType(role, problem.call.dtype);
+  ASSAY_ASSIGN_OR_RETURN(
+      problem.inputs.emplace_back(),
+      MakeTensorSpec(tensor, std::move(shape), dtype, problem.dims, context.files));
   problem.call.inputs.push_back(problem.inputs.back().type);
   return absl::OkStatus();
 }
@@ -81,6 +78,33 @@ absl::Status AddOwnOutput(const TestContext& context, const v1::Output& output, 
        .is_packed = !in_place,
        .tolerance = output.has_tolerance() ? &output.tolerance() : &context.test.tolerance()});
   return absl::OkStatus();
+}
+
+// Takes it away if a Python function has no parameter for it, and puts zeros in its place if the
+// operator asks for that.
+void FitOptionalInput(const TestContext& context, Problem& problem) {
+  const ops::Operator& op = *problem.op;
+  if (op.presence_of_last() == ops::InputSpec::kRequired) return;
+  const size_t required = op.inputs.size() - 1;
+  if (context.python.omits_optional_input && problem.inputs.size() > required) {
+    problem.inputs.pop_back();
+    problem.call.inputs.pop_back();
+  }
+  if (op.presence_of_last() == ops::InputSpec::kOptional || problem.inputs.size() != required)
+    return;
+  const TensorType type = problem.call.inputs.back();
+  problem.call.inputs.push_back(type);
+  problem.inputs.push_back({std::string(op.inputs.back().name), type,
+                            TensorSpec::Generated{{ops::Fill::Constant{int64_t{0}}}}});
+}
+
+const v1::Tolerance* Ignored() {
+  static const v1::Tolerance* const ignored = [] {
+    auto* tolerance = new v1::Tolerance;
+    tolerance->set_preset(v1::Tolerance::PRESET_IGNORE);
+    return tolerance;
+  }();
+  return ignored;
 }
 
 void AddOperatorOutputs(const TestContext& context, Problem& problem) {
@@ -130,7 +154,7 @@ absl::Status AddExpectation(const TestContext& context, const v1::Tensor& expect
   if (expected.source_case() == v1::Tensor::SOURCE_NOT_SET) return absl::OkStatus();
   ASSAY_ASSIGN_OR_RETURN(output.expected_values,
                          MakeTensorSpec(expected, output.expected_shape.value_or(type.shape),
-                                        type.dtype, context.files));
+                                        type.dtype, dims, context.files));
   return absl::OkStatus();
 }
 
@@ -161,10 +185,8 @@ absl::Status AddNumericGradients(const TestContext& context, Problem& problem) {
 }  // namespace
 
 absl::StatusOr<TestContext> MakeTestContext(const v1::KernelTest& test, Files& files) {
-  ASSAY_ASSIGN_OR_RETURN(ops::Attrs attrs, AttrsFromProto(test));
-  if (test.op().empty()) return TestContext{test, nullptr, std::move(attrs), files};
   const ops::Operator* op = ops::FindOperator(test.op());
-  if (op == nullptr) {
+  if (op == nullptr && !test.op().empty()) {
     std::vector<std::string_view> names;
     for (const ops::Operator& known : ops::AllOperators()) names.push_back(known.name);
     return InvalidArgument(
@@ -175,9 +197,8 @@ absl::StatusOr<TestContext> MakeTestContext(const v1::KernelTest& test, Files& f
   if (test.has_inputs() && HasNamedInputs(op)) {
     ASSAY_RETURN_IF_ERROR(CheckInputNames(*op, test.inputs()));
   }
-  absl::StatusOr<ops::Attrs> checked = ops::CheckAttrs(*op, std::move(attrs));
-  if (!checked.ok()) return InvalidArgument("attrs: {}", Message(checked.status()));
-  return TestContext{test, op, *std::move(checked), files};
+  ASSAY_ASSIGN_OR_RETURN(TestAttrs given, ReadTestAttrs(test, op));
+  return TestContext{test, op, std::move(given), files};
 }
 
 const v1::Tensor* FirstInput(const TestContext& context) {
@@ -193,7 +214,9 @@ bool HasOpenOutputs(const v1::KernelTest& test) {
 absl::Status AddMadeInputs(const TestContext& context, std::span<const ops::Input> made,
                            Problem& problem) {
   const ops::Operator* op = context.op;
-  if (HasNamedInputs(op) && made.size() != op->inputs.size()) {
+  if (HasNamedInputs(op) && made.size() != op->inputs.size() &&
+      (op->presence_of_last() == ops::InputSpec::kRequired ||
+       made.size() + 1 != op->inputs.size())) {
     return InvalidArgument("it returned {}, and {} takes {}", Counted(std::ssize(made), "tensor"),
                            op->name, op->inputs.size());
   }
@@ -210,7 +233,10 @@ absl::Status AddMadeInputs(const TestContext& context, std::span<const ops::Inpu
 // Derives the outputs from the inputs, and attaches what the test expects of them.
 absl::Status AddOutputs(const TestContext& context, Problem& problem,
                         std::span<const TensorType> returned) {
-  if (problem.op != nullptr) AddOperatorOutputs(context, problem);
+  if (problem.op != nullptr) {
+    FitOptionalInput(context, problem);
+    AddOperatorOutputs(context, problem);
+  }
   if (!problem.refusal.ok()) return absl::OkStatus();
   if (!context.test.in_place().empty())
     ASSAY_RETURN_IF_ERROR(PutInPlace(context.test.in_place(), problem));
@@ -236,8 +262,13 @@ absl::Status AddOutputs(const TestContext& context, Problem& problem,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Problem> ProblemFromInputs(const TestContext& context, DType dtype, DimSizes dims) {
-  Problem problem{.dims = std::move(dims), .op = context.op, .call = {dtype, context.attrs}};
+absl::StatusOr<Problem> ProblemFromInputs(const TestContext& context, DType dtype, DimSizes dims,
+                                          size_t attr_choice) {
+  const AttrChoice& choice = context.given.choices[attr_choice];
+  Problem problem{.variant = choice.name,
+                  .dims = std::move(dims),
+                  .op = context.op,
+                  .call = {dtype, choice.attrs}};
   for (const v1::Dim& dim : context.test.dims()) {
     problem.variant += fmt::format("{}{}={}", problem.variant.empty() ? "" : ",", dim.name(),
                                    problem.dims.at(dim.name()));
@@ -269,6 +300,8 @@ absl::StatusOr<Problem> ProblemFromSweep(const TestContext& context, DType dtype
     problem.inputs.push_back({op.variadic ? fmt::format("x{}", i) : std::string(op.inputs[i].name),
                               std::move(tensor.type),
                               TensorSpec::Generated{std::move(tensor.fill)}});
+    if (tensor.listed)
+      problem.inputs[i].source = ops::ListedInput(problem.inputs[i].type, *tensor.listed);
   }
   ASSAY_RETURN_IF_ERROR(AddOutputs(context, problem));
   return problem;
@@ -301,6 +334,10 @@ absl::StatusOr<Problem> GradientOf(const TestContext& context,
   }
   problem.op = ops::FindOperator(context.op->gradient);
   AddOperatorOutputs(context, problem);
+  // Autograd knows nothing of an input that the function did not get.
+  if (context.python.omits_optional_input && !problem.outputs.empty()) {
+    problem.outputs.back().tolerance = Ignored();
+  }
   return problem;
 }
 

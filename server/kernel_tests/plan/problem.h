@@ -12,6 +12,7 @@
 
 #include "assay/v1/suite.pb.h"
 #include "server/kernel_tests/plan/tensor_spec.h"
+#include "server/kernel_tests/plan/test_attrs.h"
 #include "server/ops/operator.h"
 
 namespace assay::kernel_tests {
@@ -54,6 +55,10 @@ struct Problem {
     return std::ranges::any_of(inputs,
                                [](const TensorSpec& input) { return input.overlap != Overlap(); });
   }
+  bool IsTailored(size_t input) const {
+    return op != nullptr && input < op->inputs.size() && op->inputs[input].is_tailored &&
+           std::holds_alternative<TensorSpec::Generated>(inputs[input].source);
+  }
   bool is_random() const { return op != nullptr && op->law != nullptr; }
   bool is_gradient() const { return forward || (op != nullptr && op->name.ends_with("_grad")); }
 };
@@ -65,20 +70,26 @@ struct PythonFacts {
   // What one of them calls the inputs.
   std::vector<std::string> input_names = {};
   bool has_gpu = true;
+  // One of them has no parameter for the operator's optional input.
+  bool omits_optional_input = false;
 };
 
 // What the problems of one test are made from.
 struct TestContext {
   const v1::KernelTest& test;
   const ops::Operator* op;
-  ops::Attrs attrs;
+  TestAttrs given;
   Files& files;
   PythonFacts python = {};
+
+  // Those of the first choice. All choices have the same names.
+  const ops::Attrs& attrs() const { return given.choices.front().attrs; }
 };
 
 // Errors name a field of the test.
 absl::StatusOr<TestContext> MakeTestContext(const v1::KernelTest& test, Files& files);
-absl::StatusOr<Problem> ProblemFromInputs(const TestContext& context, DType dtype, DimSizes dims);
+absl::StatusOr<Problem> ProblemFromInputs(const TestContext& context, DType dtype, DimSizes dims,
+                                          size_t attr_choice = 0);
 absl::StatusOr<Problem> ProblemFromSweep(const TestContext& context, DType dtype,
                                          ops::Variant variant);
 absl::StatusOr<Problem> GradientOf(const TestContext& context,

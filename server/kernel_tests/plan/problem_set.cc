@@ -34,12 +34,22 @@ int64_t DrawnSize(const v1::Dim& dim, uint64_t bits) {
   return dim.sweep().min() + static_cast<int64_t>((bits >> 8) % (most + 1));
 }
 
-absl::StatusOr<ops::SweepRequest> RequestFor(const TestContext& context,
+// Whether all of the test's code can say which attributes it knows.
+bool IsAllPython(const v1::KernelTest& test) {
+  return !test.kernels().empty() && std::ranges::all_of(test.kernels(), IsPython) &&
+         (!test.has_reference() || IsPython(test.reference()));
+}
+
+absl::StatusOr<ops::SweepRequest> RequestFor(const TestContext& context, const ops::Attrs& given,
                                              const v1::RunOptions& options) {
-  ops::SweepRequest request = {
-      .given = context.attrs, .seed = options.seed(), .with_large = options.large()};
+  ops::SweepRequest request = {.given = given,
+                               .seed = options.seed(),
+                               .with_large = options.large(),
+                               .without_optional = context.python.omits_optional_input};
   for (const ops::AttrSpec& attr : context.op->attrs) {
-    if (!context.python.unnamed_attrs.contains(attr.name)) continue;
+    const bool is_unknown = attr.swept_on_request && !IsAllPython(context.test) &&
+                            !context.given.swept.contains(attr.name);
+    if (!is_unknown && !context.python.unnamed_attrs.contains(attr.name)) continue;
     if (attr.default_value) request.given.try_emplace(std::string(attr.name), *attr.default_value);
     if (!attr.derived_default.empty()) request.derived.emplace_back(attr.name);
   }
@@ -79,7 +89,7 @@ bool HasDType(const ops::Operator& op, DType dtype) {
 bool IsSwept(const TestContext& context) {
   if (context.op == nullptr || context.test.has_inputs() || context.test.has_make_inputs())
     return false;
-  return context.op->variadic || !context.op->inputs.empty() || !context.attrs.contains("shape");
+  return context.op->variadic || !context.op->inputs.empty() || !context.attrs().contains("shape");
 }
 
 absl::StatusOr<ProblemSet> ProblemSet::Make(const TestContext& context, DType dtype,
@@ -105,7 +115,14 @@ absl::Status ProblemSet::ExpandSweep() {
   if (!HasDType(op, dtype_)) {
     return InvalidArgument("dtypes: {} does not take {}", op.name, Name(dtype_));
   }
-  ASSAY_ASSIGN_OR_RETURN(const ops::SweepRequest request, RequestFor(*context_, *options_));
+  for (const AttrChoice& choice : context_->given.choices) ASSAY_RETURN_IF_ERROR(AddSweep(choice));
+  return absl::OkStatus();
+}
+
+absl::Status ProblemSet::AddSweep(const AttrChoice& choice) {
+  const ops::Operator& op = *context_->op;
+  ASSAY_ASSIGN_OR_RETURN(const ops::SweepRequest request,
+                         RequestFor(*context_, choice.attrs, *options_));
   absl::StatusOr<std::vector<ops::Variant>> variants = ops::Sweep(op, dtype_, request);
   if (!variants.ok()) {
     const char* field = !request.shapes.empty()   ? "shape"
@@ -118,6 +135,7 @@ absl::Status ProblemSet::ExpandSweep() {
   for (ops::Variant& variant : *variants) {
     for (const ops::Variant::Tensor& input : variant.inputs)
       ASSAY_RETURN_IF_ERROR(CheckSize(input.type));
+    if (!choice.name.empty()) variant.name = choice.name + "," + variant.name;
     auto made = Shared(ProblemFromSweep(*context_, dtype_, std::move(variant)));
     not_in_place.Update(made.status());
     if (!made.ok()) continue;
@@ -140,6 +158,7 @@ absl::Status ProblemSet::ExpandDims(int64_t max_size) {
     size_ *= HasDrawnInputs(*context_) ? options_->draws().count() : 0;
     return absl::OkStatus();
   }
+  size_ *= std::ssize(context_->given.choices);
   for (const v1::Dim& dim : context_->test.dims()) {
     dim_sizes_.push_back(SizesOfDim(dim));
     if (__builtin_mul_overflow(size_, std::ssize(dim_sizes_.back()), &size_) || size_ > max_size) {
@@ -165,13 +184,15 @@ absl::StatusOr<Problem> ProblemSet::ForwardProblem(int64_t index) const {
       dims[context_->test.dims(static_cast<int>(i)).name()] = sizes[index % std::ssize(sizes)];
       index /= std::ssize(sizes);
     }
-    return ProblemFromInputs(*context_, dtype_, std::move(dims));
+    return ProblemFromInputs(*context_, dtype_, std::move(dims), index);
   }
   const int64_t draw = options_->draws().first() + index;
   for (const v1::Dim& dim : context_->test.dims()) {
     dims[dim.name()] = DrawnSize(dim, Mix(Mix(options_->seed(), draw), dim.name()));
   }
-  ASSAY_ASSIGN_OR_RETURN(Problem problem, ProblemFromInputs(*context_, dtype_, std::move(dims)));
+  const size_t choice = Mix(options_->seed(), draw) % context_->given.choices.size();
+  ASSAY_ASSIGN_OR_RETURN(Problem problem,
+                         ProblemFromInputs(*context_, dtype_, std::move(dims), choice));
   problem.draw = draw;
   problem.variant += fmt::format("{}draw={}", problem.variant.empty() ? "" : ",", draw);
   return problem;

@@ -31,6 +31,7 @@ class ProblemSet {
       : context_(&context), options_(&options), dtype_(dtype) {}
 
   absl::Status ExpandSweep();
+  absl::Status AddSweep(const AttrChoice& choice);
   absl::Status ExpandDims(int64_t max_size);
   absl::StatusOr<Problem> ForwardProblem(int64_t index) const;
   bool HasGradients() const;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "base/formula.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "proto/names.h"
@@ -45,6 +46,28 @@ absl::Status CheckLiteral(const v1::Literal& literal, const TensorType& type) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<int64_t> ResolveFormula(const std::string& formula, const DimSizes& dims) {
+  const auto size = EvaluateFormula(formula, [&](std::string_view name) -> absl::StatusOr<int64_t> {
+    const auto dim = dims.find(name);
+    if (dim == dims.end()) return InvalidArgument("`dims` has no `{}`", name);
+    return dim->second;
+  });
+  if (size.ok()) return size;
+  return InvalidArgument("{}: {}", Printable(formula.substr(0, 200)), Message(size.status()));
+}
+
+absl::Status ResolveRange(const v1::Generator::IntegerRange& written, const DimSizes& dims,
+                          ops::Fill::Integers& range) {
+  if (!written.low_formula().empty()) {
+    ASSAY_ASSIGN_OR_RETURN(range.low, ResolveFormula(written.low_formula(), dims));
+  }
+  if (!written.high_formula().empty()) {
+    ASSAY_ASSIGN_OR_RETURN(const int64_t high, ResolveFormula(written.high_formula(), dims));
+    range.last = std::max(high, INT64_MIN + 1) - 1;
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<TensorSpec::Stored> FindStored(const v1::FileTensor& file, const TensorType& type,
                                               Files& files) {
   if (!IsDigest(file.digest())) return InvalidArgument("file.digest: not a SHA-256 digest");
@@ -76,6 +99,14 @@ absl::StatusOr<Shape> ResolveShape(const v1::Shape& shape, const DimSizes& dims)
   Shape sizes;
   for (const v1::Extent& extent : shape.extents()) {
     int64_t size = extent.size();
+    if (!extent.formula().empty()) {
+      const absl::StatusOr<int64_t> resolved = ResolveFormula(extent.formula(), dims);
+      if (!resolved.ok()) return WithContext(resolved.status(), "shape");
+      if (*resolved < 0)
+        return InvalidArgument("shape: {} comes to {}", extent.formula(), *resolved);
+      sizes.push_back(*resolved);
+      continue;
+    }
     if (size < 0) return InvalidArgument("shape: the extent {} is negative", size);
     if (!extent.name().empty()) {
       const auto dim = dims.find(extent.name());
@@ -102,7 +133,7 @@ std::optional<DType> OwnDType(const v1::Tensor& tensor) {
 }
 
 absl::StatusOr<TensorSpec> MakeTensorSpec(const v1::Tensor& tensor, Shape shape, DType dtype,
-                                          Files& files) {
+                                          const DimSizes& dims, Files& files) {
   ASSAY_RETURN_IF_ERROR(CheckDType(tensor.dtype()));
   TensorSpec spec{tensor.name(), {OwnDType(tensor).value_or(dtype), std::move(shape)}};
   ASSAY_RETURN_IF_ERROR(CheckSize(spec.type));
@@ -115,6 +146,12 @@ absl::StatusOr<TensorSpec> MakeTensorSpec(const v1::Tensor& tensor, Shape shape,
   } else {
     const v1::Generator& generator = tensor.generator();
     ASSAY_ASSIGN_OR_RETURN(ops::Fill fill, FillFromProto(generator));
+    if (auto* range = std::get_if<ops::Fill::Integers>(&fill.kind)) {
+      ASSAY_RETURN_IF_ERROR(
+          WithContext(ResolveRange(generator.integers(), dims, *range), "generator.integers"));
+      // An empty tensor may well index an empty axis.
+      if (spec.type.elements() == 0) range->last = std::max(range->last, range->low);
+    }
     ASSAY_RETURN_IF_ERROR(WithContext(CheckFill(fill, spec.type), "generator"));
     spec.source = TensorSpec::Generated{
         std::move(fill), generator.has_seed() ? std::optional(generator.seed()) : std::nullopt};

@@ -51,7 +51,7 @@ std::optional<DType> OwnDType(const v1::Tensor& tensor);
 
 // `dtype` is used if the tensor has no dtype of its own.
 absl::StatusOr<TensorSpec> MakeTensorSpec(const v1::Tensor& tensor, Shape shape, DType dtype,
-                                          Files& files);
+                                          const DimSizes& dims, Files& files);
 
 // `seed` matters only to a generated tensor.
 absl::StatusOr<ops::Input> Materialize(const TensorSpec& spec, uint64_t seed);

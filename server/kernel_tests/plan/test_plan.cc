@@ -133,7 +133,10 @@ absl::Status CheckAgainstOperator(const TestContext& context) {
   if (op.law && test.has_reference()) {
     return InvalidArgument("reference: {} is random, and is judged by its distribution", op.name);
   }
-  if (test.grad() && op.gradient.empty() && (test.kernels().empty() || op.law)) {
+  if (op.nearest_answer && test.consistent()) {
+    return InvalidArgument("consistent: {} has many right answers, so two may differ", op.name);
+  }
+  if (test.grad() && op.gradient.empty() && (test.kernels().empty() || !op.reference)) {
     return InvalidArgument("grad: there is no {}_grad", op.name);
   }
   return absl::OkStatus();

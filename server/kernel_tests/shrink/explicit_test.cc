@@ -17,7 +17,7 @@ namespace {
 void EditSizes(v1::KernelTest& test, absl::FunctionRef<int64_t(int64_t)> edit) {
   const auto edit_shape = [&](v1::Shape& shape) {
     for (v1::Extent& extent : *shape.mutable_extents()) {
-      if (extent.name().empty()) extent.set_size(edit(extent.size()));
+      if (extent.name().empty() && extent.formula().empty()) extent.set_size(edit(extent.size()));
     }
   };
   for (v1::Dim& dim : *test.mutable_dims()) dim.set_sizes(0, edit(dim.sizes(0)));
@@ -64,10 +64,12 @@ v1::KernelTest ExplicitTest(const Trial& trial, const Setting& setting) {
   test.add_layouts(setting.layout);
   test.set_grad(trial.problem().forward != nullptr);
   test.set_consistent(setting.device->parts.size() > 1);
+  const TestContext& context = trial.plan().context;
+  for (const std::string& name : context.given.swept) test.mutable_attrs()->erase(name);
   for (const auto& [name, value] : problem.call.attrs) {
     // One that the kernel never sees must go on following the shapes.
-    if (test.has_make_inputs() || trial.plan().context.python.unnamed_attrs.contains(name))
-      continue;
+    const bool follows = test.has_make_inputs() || context.python.unnamed_attrs.contains(name);
+    if (follows && !context.attrs().contains(name)) continue;
     (*test.mutable_attrs())[name] = AttrToProto(value);
   }
   test.clear_shapes();
@@ -91,6 +93,12 @@ v1::KernelTest ExplicitTest(const Trial& trial, const Setting& setting) {
     }
     const v1::Tensor* written = FindNamed(original.inputs().tensors(), spec.name);
     *tensor.mutable_shape() = written != nullptr ? written->shape() : FixedShape(spec.type.shape);
+    if (const auto* listed = std::get_if<ops::Input>(&spec.source)) {
+      for (int64_t at = 0; at < spec.type.elements(); ++at) {
+        *tensor.mutable_literal()->add_values() = ToScalar(NumberAt(*listed, at));
+      }
+      continue;
+    }
     *tensor.mutable_generator() = FillToProto(std::get<TensorSpec::Generated>(spec.source).fill);
     tensor.mutable_generator()->set_seed(trial.InputSeed(i));
   }

@@ -109,7 +109,8 @@ class Shrinker {
   }
 
   absl::StatusOr<Problem> ProblemOf(const v1::KernelTest& test) const {
-    ASSAY_ASSIGN_OR_RETURN(const TestContext context, MakeTestContext(test, failed_.judge().files));
+    ASSAY_ASSIGN_OR_RETURN(TestContext context, MakeTestContext(test, failed_.judge().files));
+    context.python = failed_.plan().context.python;
     DimSizes dims;
     for (const v1::Dim& dim : test.dims()) dims[dim.name()] = dim.sizes(0);
     ASSAY_ASSIGN_OR_RETURN(

@@ -49,6 +49,7 @@ std::string FlowList(const Range& range, Text text) {
 
 std::string ExtentsText(const v1::Shape& shape) {
   return "shape: " + FlowList(shape.extents(), [](const v1::Extent& extent) {
+           if (!extent.formula().empty()) return extent.formula();
            if (extent.name().empty()) return std::to_string(extent.size());
            return extent.size() == 1 ? extent.name()
                                      : fmt::format("{}*{}", extent.size(), extent.name());
@@ -147,7 +148,9 @@ std::string KernelsText(const v1::KernelTest& test) {
 
 std::string AttrsText(const v1::KernelTest& test) {
   Items items;
-  for (const auto& [name, value] : AttrsFromProto(test).value_or(ops::Attrs())) {
+  for (const auto& [name, attr] :
+       std::map<std::string, v1::Attr>(test.attrs().begin(), test.attrs().end())) {
+    const ops::Attr value = AttrFromProto(attr).value_or(ops::Attr());
     std::string text = AttrText(ops::FindOperator(test.op()), name, value);
     // Unquoted, a word such as `no` would be read as a boolean.
     if (std::holds_alternative<std::string>(value)) text = YamlQuoted(text);

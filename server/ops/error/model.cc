@@ -6,8 +6,7 @@
 
 namespace assay::ops {
 
-ErrorModel::ErrorModel(const Evaluation& evaluation) : luck(evaluation.call) {
-  const DType dtype = RealOf(evaluation.call.dtype);
+ErrorModel::ErrorModel(const Evaluation& evaluation, DType dtype) : luck(evaluation.call) {
   const FloatFormat& stored = FormatOf(dtype);
   const FloatFormat& single = FormatOf(DType::kFloat32);
   const FloatFormat& half = FormatOf(DType::kFloat16);

@@ -23,8 +23,13 @@ struct Inexact {
   double chance = 0;
 };
 
+inline constexpr Inexact kUnspecified = {0, kAnything};
+
 struct ErrorModel {
-  explicit ErrorModel(const Evaluation& evaluation);
+  explicit ErrorModel(const Evaluation& evaluation)
+      : ErrorModel(evaluation, RealOf(evaluation.call.dtype)) {}
+  // For a kernel that works as if `dtype` were the case's.
+  ErrorModel(const Evaluation& evaluation, DType dtype);
 
   // The relative error of an elementary function: five units in the last place.
   double Function() const { return 10 * unit; }

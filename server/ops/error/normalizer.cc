@@ -61,9 +61,8 @@ Rows NormalizedRows(const Evaluation& evaluation, const Input& input) {
   return Rows::Along(input, AxisRange(AxisOf(evaluation.call), input.type().rank()));
 }
 
-Buffer<Normalizer> MeasureBand(const Evaluation& evaluation, Centering centering, const Band& band,
-                               BandReader<double>& x) {
-  const ErrorModel model(evaluation);
+Buffer<Normalizer> MeasureBand(const ErrorModel& model, const Call& call, Centering centering,
+                               const Band& band, BandReader<double>& x) {
   Buffer<Normalizer> normalizers(band.rows);
   if (centering == Centering::kMean) {
     Buffer<Total> totals(band.rows);
@@ -90,7 +89,7 @@ Buffer<Normalizer> MeasureBand(const Evaluation& evaluation, Centering centering
         SumOver(tile.columns, [&](int64_t i) { return square(square(values[i] - mean)); });
   });
   const int64_t count = band.tiles.back().first_column + band.tiles.back().columns;
-  const double epsilon = AttrOf<double>(evaluation.call, "epsilon");
+  const double epsilon = AttrOf<double>(call, "epsilon");
   for (int64_t row = 0; row < band.rows; ++row) {
     Normalizer& normalizer = normalizers[row];
     if (std::isnan(squares[row].deviations)) {

@@ -23,8 +23,8 @@ struct Normalizer {
 Rows NormalizedRows(const Evaluation& evaluation, const Input& input);
 
 // Returns a normalizer for each row of the band.
-Buffer<Normalizer> MeasureBand(const Evaluation& evaluation, Centering centering, const Band& band,
-                               BandReader<double>& x);
+Buffer<Normalizer> MeasureBand(const ErrorModel& model, const Call& call, Centering centering,
+                               const Band& band, BandReader<double>& x);
 
 }  // namespace assay::ops
 

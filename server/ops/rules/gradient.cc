@@ -42,8 +42,8 @@ void AddGradOut(const Operator& forward, DType dtype, const Attrs& given, Varian
   call.attrs.insert(variant.attrs.begin(), variant.attrs.end());
   for (const Variant::Tensor& input : variant.inputs) call.inputs.push_back(input.type);
   // If the forward call is refused, so is the gradient's, whatever the shape of `grad_out`.
-  const Shape shape = Resolve(forward, call).ok() ? call.outputs[0].shape : Shape{};
-  variant.inputs.push_back({{dtype, shape}, GradOutFill(variant.inputs[0].fill)});
+  const TensorType type = Resolve(forward, call).ok() ? call.outputs[0] : TensorType{dtype, {}};
+  variant.inputs.push_back({type, GradOutFill(variant.inputs[0].fill)});
 }
 
 }  // namespace
@@ -60,6 +60,7 @@ Operator GradientOf(const Operator& forward, decltype(Operator::sweep) sweep) {
   for (const InputSpec& input : forward.inputs) {
     if (input.role == InputSpec::kCase) op.outputs.push_back(fmt::format("grad_{}", input.name));
   }
+  for (InputSpec& input : op.inputs) input.presence = InputSpec::kRequired;
   op.inputs.push_back({"grad_out"});
   op.infer = [shared](Call& call) { return InferGradient(*shared, call); };
   if (!sweep) sweep = forward.sweep;

@@ -1,7 +1,11 @@
 #include "server/ops/rules/rules.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
+
+#include "base/text.h"
 
 namespace assay::ops {
 namespace {
@@ -20,6 +24,7 @@ absl::Status MakeNonNegative(int64_t& axis, const TensorType& x) {
 std::vector<DType> DTypesWhere(std::initializer_list<bool (*)(DType)> tests) {
   std::vector<DType> dtypes;
   for (const DType dtype : kAllDTypes) {
+    if (IsFloat8(dtype)) continue;
     if (std::ranges::any_of(tests, [&](auto test) { return test(dtype); })) dtypes.push_back(dtype);
   }
   return dtypes;
@@ -80,6 +85,32 @@ std::optional<Shape> Broadcast(const Shape& first, const Shape& second) {
     ++extent;
   }
   return result;
+}
+
+absl::Status CheckAxes(const TensorType& input, std::string_view name, std::string_view axes) {
+  if (input.rank() == std::ranges::count(axes, ',') + 1) return absl::OkStatus();
+  return ValueError("{} has shape {}, but must be {}", name, ShapeText(input.shape), axes);
+}
+
+absl::StatusOr<DType> TargetDType(const Call& call, const std::vector<DType>& allowed) {
+  const std::string& name = AttrOf<std::string>(call, "to");
+  const std::optional<DType> to = DTypeNamed(name);
+  if (!to) return ValueError("to is `{}`, which is not the name of a dtype", Printable(name));
+  if (std::ranges::count(allowed, *to) > 0) return *to;
+  std::vector<std::string_view> names;
+  names.reserve(allowed.size());
+  for (const DType dtype : allowed) names.push_back(Name(dtype));
+  return TypeError("to is {}, but must be one of {}", name, fmt::join(names, ", "));
+}
+
+absl::Status CheckRealAttr(const Call& call, std::string_view name, double least, double greatest) {
+  const double value = AttrOf<double>(call, name);
+  if (std::isfinite(value) && value >= least && value <= greatest) return absl::OkStatus();
+  if (std::isinf(least)) return ValueError("{} is {}, but must be finite", name, value);
+  if (std::isinf(greatest)) {
+    return ValueError("{} is {}, but must be finite and {} or more", name, value, least);
+  }
+  return ValueError("{} is {}, but must lie between {} and {}", name, value, least, greatest);
 }
 
 absl::Status InferSameType(Call& call) {

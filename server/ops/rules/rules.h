@@ -2,6 +2,7 @@
 #ifndef ASSAY_SERVER_OPS_RULES_RULES_H_
 #define ASSAY_SERVER_OPS_RULES_RULES_H_
 
+#include <cmath>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -11,7 +12,8 @@
 
 namespace assay::ops {
 
-// The dtypes that pass any of the tests, in the API's order.
+// The dtypes that pass any of the tests, in the API's order. Nothing computes in 8-bit floats, so
+// they are left out.
 std::vector<DType> DTypesWhere(std::initializer_list<bool (*)(DType)> tests);
 inline std::vector<DType> AllDTypes() { return {kAllDTypes.begin(), kAllDTypes.end()}; }
 inline std::vector<DType> FloatDTypes() { return DTypesWhere({IsFloat}); }
@@ -23,6 +25,12 @@ constexpr bool IsWideInteger(DType dtype) {
 template <typename T>
 const T& AttrOf(const Call& call, std::string_view name) {
   return std::get<T>(call.attrs.find(name)->second);
+}
+// The one that a test gives, or else a variant's own.
+template <typename T>
+T GivenOr(const Attrs& given, std::string_view name, T own) {
+  const auto found = given.find(name);
+  return found == given.end() ? own : std::get<T>(found->second);
 }
 inline int64_t AxisOf(const Call& call) { return AttrOf<int64_t>(call, "axis"); }
 
@@ -45,6 +53,14 @@ Shape Joined(Shape first, const Shape& second);
 
 // NumPy's rule. Nothing if the shapes do not broadcast.
 std::optional<Shape> Broadcast(const Shape& first, const Shape& second);
+
+// Refuses an input of another rank. `axes` names them, as in "[M,K]".
+absl::Status CheckAxes(const TensorType& input, std::string_view name, std::string_view axes);
+// The dtype that the attribute `to` names, which must be one of `allowed`.
+absl::StatusOr<DType> TargetDType(const Call& call, const std::vector<DType>& allowed);
+// Refuses an attribute that is not a finite number in [least, greatest].
+absl::Status CheckRealAttr(const Call& call, std::string_view name, double least,
+                           double greatest = INFINITY);
 
 // The rule of an operator whose one output has its first input's type.
 absl::Status InferSameType(Call& call);

@@ -13,31 +13,7 @@ constexpr auto kAttentionLengths = std::to_array<std::array<int64_t, 4>>(
      {9, 65, 64, 64},  {65, 31, 5, 17}, {5, 7, 128, 128}, {3, 4, 257, 80}, {4, 3, 33, 257},
      {130, 131, 4, 4}, {2, 257, 8, 8},  {1025, 3, 4, 4},  {0, 3, 4, 4},    {3, 3, 4, 0}});
 
-struct AttentionValues {
-  Values q = {};
-  Fill k = {};
-  Fill v = {};
-};
-
 Fill Between(double low, double high) { return {Fill::Uniform{low, high}}; }
-
-// The first are plain.
-std::vector<AttentionValues> KindsOfAttentionValues(DType dtype, int64_t depth) {
-  // As far below zero as scores can be while a sound kernel still tells them apart.
-  const double far = std::sqrt(std::min(1e5, 2e6 / std::max<int64_t>(depth, 1)) /
-                               std::sqrt(std::max<int64_t>(depth, 1)));
-  return {{},
-          {{"large_logits", {Fill::Normal{0, 8}}}, {Fill::Normal{0, 8}}},
-          // These give scores of magnitude 900 or more, of each sign.
-          {{"far_above_zero", Between(14.5, 15.5)}, Between(14.5, 15.5)},
-          {{"far_below_zero", Between(-15.5, -14.5)}, Between(14.5, 15.5)},
-          {{"lowest", Between(-far, -0.99 * far)}, Between(0.99 * far, far)},
-          {{"huge_values"}, {}, Between(2e4, 6e4)},
-          {SmallIntegers(dtype), SmallIntegers(dtype).fill},
-          {{"peaked", {Fill::Normal{0, 4}}}},
-          // Even weights on values of one sign make the longest sums.
-          {{"even", Between(-0.02, 0.02)}, {}, Between(15, 25)}};
-}
 
 Variant AttentionVariant(DType dtype, const AttentionSizes& s, Attrs attrs,
                          const AttentionValues& values) {
@@ -154,13 +130,72 @@ std::vector<Grid> HardValueGrids(int64_t kinds_of_values) {
            Grid::kAll}};
 }
 
-std::vector<Grid> AttentionGrids(int64_t kinds_of_values) {
+// For the attributes that are swept on request, as far as `given` leaves them free. A window or an
+// alignment comes with the causal mask.
+std::vector<Grid> MaskAndCapGrids(const Attrs& given) {
+  std::vector<Factor> free;
+  if (!given.contains("causal_align")) free.push_back(Choice("bottom_right", 0, 2));
+  if (!given.contains("window")) free.push_back({"window", {{0}, {1, 2}, {7, 32}, {64, 100}}});
+  if (!given.contains("softcap")) free.push_back({"softcap", {{0}, {2}, {30, 50}}});
+  if (free.empty()) return {};
+  const Factor equal_depths = {.name = "Dv", .same_as = "D"};
+  const Factor groups = {.name = "Hkv", .classes = {{1}, {2}}, .divides = "H"};
+  const Factor values = {"values", {{0}, {1}}};
+  std::vector<Grid> grids = {{{{"B", {{1}}},
+                               {"H", {{1, 2}}},
+                               groups,
+                               {"Lq", {{1}, {2, 3}, {7}}},
+                               {"Lk", {{2}, {5, 9}}},
+                               {"D", {{2, 4}}},
+                               equal_depths,
+                               Choice("causal", 0, 2)}},
+                             {{{"B", {{1, 2}}},
+                               {"H", {{2, 4}}},
+                               groups,
+                               {"Lq", {{1}, {33, 67}, {128, 256}}},
+                               {"Lk", {{40, 100}, {128, 512}, {1031}}},
+                               {"D", {{16}, {64}, {128}}},
+                               equal_depths,
+                               values,
+                               Choice("causal", 0, 2)}},
+                             {{{"B", {{1}}},
+                               {"H", {{2}}},
+                               groups,
+                               {"Lq", {{67, 200}, {128, 512}}},
+                               {.name = "Lk", .same_as = "Lq"},
+                               {"D", {{64}, {128}}},
+                               equal_depths,
+                               values,
+                               {"causal", {{1}}}}}};
+  for (Grid& grid : grids) Append(grid.factors, free);
+  return grids;
+}
+
+std::vector<Grid> AttentionGrids(const Attrs& given, int64_t kinds_of_values) {
   std::vector<Grid> grids = SizeGrids();
-  std::ranges::move(HardValueGrids(kinds_of_values), std::back_inserter(grids));
+  Append(grids, HardValueGrids(kinds_of_values));
+  Append(grids, MaskAndCapGrids(given));
   return grids;
 }
 
 }  // namespace
+
+std::vector<AttentionValues> KindsOfAttentionValues(DType dtype, int64_t depth) {
+  // As far below zero as scores can be while a sound kernel still tells them apart.
+  const double far = std::sqrt(std::min(1e5, 2e6 / std::max<int64_t>(depth, 1)) /
+                               std::sqrt(std::max<int64_t>(depth, 1)));
+  return {{},
+          {{"large_logits", {Fill::Normal{0, 8}}}, {Fill::Normal{0, 8}}},
+          // These give scores of magnitude 900 or more, of each sign.
+          {{"far_above_zero", Between(14.5, 15.5)}, Between(14.5, 15.5)},
+          {{"far_below_zero", Between(-15.5, -14.5)}, Between(14.5, 15.5)},
+          {{"lowest", Between(-far, -0.99 * far)}, Between(0.99 * far, far)},
+          {{"huge_values"}, {}, Between(2e4, 6e4)},
+          {SmallIntegers(dtype), SmallIntegers(dtype).fill},
+          {{"peaked", {Fill::Normal{0, 4}}}},
+          // Even weights on values of one sign make the longest sums.
+          {{"even", Between(-0.02, 0.02)}, {}, Between(15, 25)}};
+}
 
 Variants AttentionSweep(DType dtype, const Attrs& /*given*/) {
   Variants variants;
@@ -211,7 +246,7 @@ Variants AttentionSweep(DType dtype, const Attrs& /*given*/) {
   return variants;
 }
 
-Space AttentionSpace(DType dtype, const Attrs& /*given*/, const Variants& /*written*/) {
+Space AttentionSpace(DType dtype, const Attrs& given, const Variants& /*written*/) {
   const auto sizes_at = [](const Point& at) {
     return AttentionSizes{at["B"], at["H"], at["Hkv"], at["Lq"], at["Lk"], at["D"], at["Dv"]};
   };
@@ -225,6 +260,10 @@ Space AttentionSpace(DType dtype, const Attrs& /*given*/, const Variants& /*writ
   const auto make = [=](const Point& point) {
     Attrs attrs = {{"causal", point["causal"]}};
     if (point["scaled"] != 0) attrs["scale"] = 0.05;
+    if (point["bottom_right"] != 0) attrs["causal_align"] = "bottom_right";
+    if (point["window"] != 0) attrs["window"] = point["window"];
+    if (point["bottom_right"] + point["window"] != 0) attrs["causal"] = int64_t{1};
+    if (point["softcap"] != 0) attrs["softcap"] = static_cast<double>(point["softcap"]);
     return AttentionVariant(dtype, sizes_at(point), attrs,
                             KindsOfAttentionValues(dtype, point["D"])[point["values"]]);
   };
@@ -233,7 +272,7 @@ Space AttentionSpace(DType dtype, const Attrs& /*given*/, const Variants& /*writ
     variant.inputs.resize(3, {{dtype, shapes.back()}});
     return variant;
   };
-  return {AttentionGrids(std::ssize(KindsOfAttentionValues(dtype, 1))), cost, make, shaped};
+  return {AttentionGrids(given, std::ssize(KindsOfAttentionValues(dtype, 1))), cost, make, shaped};
 }
 
 }  // namespace assay::ops

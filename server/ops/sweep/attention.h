@@ -7,6 +7,15 @@
 
 namespace assay::ops {
 
+struct AttentionValues {
+  Values q = {};
+  Fill k = {};
+  Fill v = {};
+};
+
+// The first are plain.
+std::vector<AttentionValues> KindsOfAttentionValues(DType dtype, int64_t depth);
+
 Variants AttentionSweep(DType dtype, const Attrs& given);
 Space AttentionSpace(DType dtype, const Attrs& given, const Variants& written);
 

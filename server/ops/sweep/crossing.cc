@@ -18,9 +18,11 @@ struct Budget {
 };
 
 // Kernels for models are written for three dtypes. The others share most of their indexing.
-Budget BudgetFor(DType dtype) {
-  if (IsFloat(dtype) && SizeOf(dtype) <= 4) return {{0x1p20, 0x1p26}, {4.4e6, 1.1e9}};
-  if (IsFloat(dtype) || IsWideInteger(dtype)) return {{0x1p17, 0x1p23}, {1.2e6, 0x1p27}};
+Budget BudgetFor(const Space& space, DType dtype) {
+  const bool is_wide_float = IsFloat(dtype) && !IsFloat8(dtype);
+  if (space.is_for_models || (is_wide_float && SizeOf(dtype) <= 4))
+    return {{0x1p20, 0x1p26}, {4.4e6, 1.1e9}};
+  if (is_wide_float || IsWideInteger(dtype)) return {{0x1p17, 0x1p23}, {1.2e6, 0x1p27}};
   return {{0x1p15, 0x1p21}, {0x1p18, 0x1p24}};
 }
 
@@ -199,7 +201,7 @@ std::vector<Point> Cross(const Space& space, const Domain& domain, DType dtype) 
   for (const Grid& grid : space.grids) {
     const std::optional<HeldGrid> held = HeldGrid::Make(space, grid, domain);
     if (!held) continue;
-    Crosser crosser(*held, BudgetFor(dtype), points);
+    Crosser crosser(*held, BudgetFor(space, dtype), points);
     // A domain may have any number of sizes.
     grid.crossing == Grid::kAll&& domain.empty() ? crosser.CoverAll() : crosser.CoverPairs();
   }
@@ -210,7 +212,7 @@ std::optional<Point> Draw(const Space& space, const Domain& domain, DType dtype,
                           bool may_be_large) {
   constexpr int kTries = 200;
   Dice dice(seed);
-  const auto [usual, most] = BudgetFor(dtype);
+  const auto [usual, most] = BudgetFor(space, dtype);
   Cost budget = {usual.elements / 4, usual.multiply_adds / 4};
   if (may_be_large && dice.Below(4) == 0) budget = {4 * most.elements, 4 * most.multiply_adds};
   for (int tries = 0; tries < kTries; ++tries) {

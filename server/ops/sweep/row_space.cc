@@ -16,6 +16,8 @@ Forms OtherForms(RowFamily::Axes axes) {
       return {"MMN"};
     case RowFamily::kImplied:
       return {"MMN", "MNN", "MMNN", "M1N"};
+    case RowFamily::kLast:
+      return {"MMN", "M1N"};
     case RowFamily::kOne:
       return {"MMN", "MNM", "M1N", "1MN1", "1N1M"};
     case RowFamily::kSeveral:
@@ -147,7 +149,8 @@ class RowGrids {
 };
 
 Attrs AxisAttrs(std::string_view form, RowFamily::Axes axes) {
-  if (axes == RowFamily::kNone || axes == RowFamily::kImplied) return {};
+  if (axes == RowFamily::kNone || axes == RowFamily::kImplied || axes == RowFamily::kLast)
+    return {};
   Ints named = NamedAxes(form, axes);
   if (named == Ints{std::ssize(form) - 1}) named = {-1};
   if (axes == RowFamily::kSeveral) return {{"axes", named}};

@@ -13,6 +13,8 @@ struct RowFamily {
     kNone,
     // It has no attribute for them either, but both M and N matter to it.
     kImplied,
+    // N lies along the last axis.
+    kLast,
     // N lies along `axis`.
     kOne,
     // N is spread over `axes`.

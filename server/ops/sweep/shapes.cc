@@ -18,7 +18,7 @@ std::vector<Shape> ElementwiseShapes(DType dtype) {
   // dtype, so only float32 runs that size.
   shapes.push_back({dtype == DType::kFloat32 ? 263'171 : kPast16Bits});
   // The largest shape runs only in the dtypes that GPU kernels are usually written for.
-  if (IsFloat(dtype) && SizeOf(dtype) <= 4) shapes.push_back({kPastCappedGrid});
+  if (IsFloat(dtype) && !IsFloat8(dtype) && SizeOf(dtype) <= 4) shapes.push_back({kPastCappedGrid});
   return shapes;
 }
 

@@ -48,6 +48,10 @@ inline Factor Choice(std::string_view name, int64_t first, int64_t end) {
   return factor;
 }
 
+inline Factor Choice(std::string_view name, size_t count) {
+  return Choice(name, 0, static_cast<int64_t>(count));
+}
+
 // The factors of one family of calls.
 struct Grid {
   enum Crossing : uint8_t {
@@ -73,6 +77,8 @@ struct Space {
   std::function<Variant(const Point&)> make;
   // A plain call whose first inputs have these shapes, of which there is at least one.
   std::function<Variant(const std::vector<Shape>&)> shaped;
+  // Models use the dtype with this operator, though not with others, so it gets their sizes.
+  bool is_for_models = false;
 };
 
 }  // namespace assay::ops

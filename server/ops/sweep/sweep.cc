@@ -12,7 +12,9 @@ namespace {
 
 // Another seed must not merely shift the numbers.
 uint64_t SeedOfDraw(const SweepRequest& request, DType dtype, int64_t draw) {
-  return (request.seed * 0x9e3779b97f4a7c15 + static_cast<uint64_t>(draw)) * kAllDTypes.size() +
+  // Had this followed the number of dtypes, each new one would change what `--draw N` replays.
+  constexpr uint64_t kStride = 12;
+  return (request.seed * 0x9e3779b97f4a7c15 + static_cast<uint64_t>(draw)) * kStride +
          static_cast<uint64_t>(dtype);
 }
 
@@ -23,7 +25,12 @@ absl::StatusOr<Variants> Shaped(const Operator& op, const Space& space,
   const size_t most = std::max<size_t>(variant.inputs.size(), 1);
   if (shapes.size() > most)
     return ValueError("{} takes at most {}", op.name, Counted(most, "shape"));
-  for (size_t i = 1; i < shapes.size(); ++i) variant.inputs[i].type.shape = shapes[i];
+  for (size_t i = 1; i < shapes.size(); ++i) {
+    if (variant.inputs[i].listed) {
+      return ValueError("{} makes its own {}; give `inputs` instead", op.name, op.inputs[i].name);
+    }
+    variant.inputs[i].type.shape = shapes[i];
+  }
   return Variants{std::move(variant)};
 }
 
@@ -65,6 +72,9 @@ absl::StatusOr<std::vector<Variant>> Sweep(const Operator& op, DType dtype,
   absl::Status first_refusal;
   for (Variant& variant : candidates) {
     for (const std::string& name : request.derived) variant.attrs.erase(name);
+    if (request.without_optional && op.presence_of_last() == InputSpec::kOptional) {
+      variant.inputs.resize(op.inputs.size() - 1);
+    }
     variant.name = FullName(variant, request.given);
     if (variant.draw) variant.name += fmt::format(",draw={}", *variant.draw);
     for (const auto& [name, attr] : request.given) variant.attrs[name] = attr;

@@ -29,6 +29,8 @@ struct SweepRequest {
   std::optional<DrawRange> draws = std::nullopt;
   // Attributes that keep the default which the operator derives.
   std::vector<std::string> derived = {};
+  // No variant has the operator's optional input.
+  bool without_optional = false;
 };
 
 // For a dtype that the operator has. The variants that `Resolve` refuses are left out. If all are,

@@ -87,6 +87,48 @@ std::vector<Values> NonFiniteRows() {
 
 Values NanAnywhere() { return Sprinkled("some_nan", {}, {kNan, -kNan}, Where::kAnywhere, 0.01); }
 
+Values TinySpread() { return {"tiny_spread", {Fill::Normal{0, 3e-3}}}; }
+
+std::vector<Values> HardToNormalize(DType dtype) {
+  // Values up to `top` have squares that overflow float16, but cubes that fit float32, as a
+  // gradient may need.
+  const double top = dtype == DType::kFloat16 ? 3e4 : 1e10;
+  return {LargeMean(dtype),
+          TinySpread(),
+          Negative(dtype),
+          Positive(),
+          {"huge", {Fill::Uniform{-top, top}}},
+          {"zeros", {Fill::Constant{int64_t{0}}}},
+          {"constant", {Fill::Constant{int64_t{3}}}},
+          NanAnywhere()};
+}
+
+std::vector<Values> HardLogits(DType dtype) {
+  const double top = FormatOf(dtype).greatest / 4;
+  return {{"large_logits", {Fill::Normal{0, 60}}},
+          // Without the true maximum taken off, these overflow or vanish, in float64 too.
+          {"far_above_zero", {Fill::Uniform{800, 816}}},
+          {"far_below_zero", {Fill::Uniform{-816, -800}}},
+          {"lowest", {Fill::Uniform{-top, -top / 2}}},
+          {"rising", {Fill::Default{}, 40}},
+          SmallIntegers(dtype),
+          Spread("extremes", dtype, 1, top),
+          Sprinkled("tall_spike", {}, {1000}, Where::kOncePerRow),
+          Sprinkled("masked_start", {}, {-kInf}, Where::kRowStart, 1),
+          Sprinkled("masked_end", {}, {-kInf}, Where::kRowEnd, 1),
+          Sprinkled("one_masked", {}, {-kInf}, Where::kOncePerRow)};
+}
+
+std::vector<Values> ActivationRanges(DType dtype) {
+  return {Spread("near_zero", dtype, 1e-9, 0.1),
+          {"within_6", {Fill::Uniform{-6, 6}}},
+          {"within_25", {Fill::Uniform{-25, 25}}},
+          {"within_120", {Fill::Uniform{-120, 120}}},
+          {"within_800", {Fill::Uniform{-800, 800}}},
+          SmallIntegers(dtype),
+          Tiny(dtype)};
+}
+
 std::vector<Values> BitPatterns(DType dtype) {
   if (!IsInexact(dtype)) return {SmallIntegers(dtype)};
   return {Specials(dtype), Extremes(dtype), Tiny(dtype)};

@@ -57,6 +57,14 @@ std::vector<Values> NonFiniteRows();
 // NaNs so rare that most short rows have none, which exposes a NaN that leaks from the next row.
 Values NanAnywhere();
 
+// A variance near the usual `epsilon` of a norm.
+Values TinySpread();
+std::vector<Values> HardToNormalize(DType dtype);
+// Logits that break a careless softmax. Every row keeps one that is not masked.
+std::vector<Values> HardLogits(DType dtype);
+// Ranges in which activations bend or saturate, or in which exp overflows each float type.
+std::vector<Values> ActivationRanges(DType dtype);
+
 // Values that an operator which only moves elements must leave unchanged. Any dtype is allowed.
 std::vector<Values> BitPatterns(DType dtype);
 

@@ -9,15 +9,6 @@ std::string ShapeName(const Shape& shape) {
   return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
 }
 
-std::string AttrName(std::string_view name, const Attr& attr) {
-  if (const auto* integer = std::get_if<int64_t>(&attr)) return fmt::to_string(*integer);
-  if (const auto* real = std::get_if<double>(&attr)) return fmt::to_string(*real);
-  if (const auto* text = std::get_if<std::string>(&attr)) return *text;
-  const Ints& list = std::get<Ints>(attr);
-  if (name == "shape") return ShapeName(list);
-  return list.empty() ? "none" : fmt::format("{}", fmt::join(list, "_"));
-}
-
 }  // namespace
 
 Variant OneInput(DType dtype, Shape shape, const Values& values, Attrs attrs) {
@@ -105,6 +96,11 @@ Variants ReductionSweep(DType dtype, Variants axis_sweep, const Values& for_long
   return WithSomeKeepdims(std::move(variants));
 }
 
+std::vector<Values> PlainAnd(std::vector<Values> hard, Values plain) {
+  hard.insert(hard.begin(), std::move(plain));
+  return hard;
+}
+
 std::vector<Values> KindsOfValues(const Variants& variants) {
   std::vector<Values> kinds;
   for (const Variant& variant : variants) {
@@ -122,6 +118,16 @@ bool SuitsLarge(DType dtype) { return dtype == DType::kInt8 || dtype == DType::k
 Variants LargeInput(DType dtype, const Attrs& attrs) {
   if (!SuitsLarge(dtype)) return {};
   return {OneInput(dtype, {kLargeRows, kLargeColumns}, Plain(dtype), attrs)};
+}
+
+std::string AttrName(std::string_view name, const Attr& attr) {
+  if (const auto* integer = std::get_if<int64_t>(&attr)) return fmt::to_string(*integer);
+  if (const auto* real = std::get_if<double>(&attr)) return fmt::to_string(*real);
+  if (const auto* text = std::get_if<std::string>(&attr)) return *text;
+  if (const auto* reals = std::get_if<Reals>(&attr)) return fmt::to_string(fmt::join(*reals, "_"));
+  const Ints& list = std::get<Ints>(attr);
+  if (name == "shape") return ShapeName(list);
+  return list.empty() ? "none" : fmt::format("{}", fmt::join(list, "_"));
 }
 
 std::string FullName(const Variant& variant, const Attrs& given) {

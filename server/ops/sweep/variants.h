@@ -37,6 +37,9 @@ Variants WithSomeKeepdims(Variants variants);
 // axes or none. The longest of those have `for_long`.
 Variants ReductionSweep(DType dtype, Variants axis_sweep, const Values& for_long);
 
+// `plain`, and then `hard`.
+std::vector<Values> PlainAnd(std::vector<Values> hard, Values plain = {});
+
 // The values of the variants' first inputs, once for each name, starting with the plain ones.
 std::vector<Values> KindsOfValues(const Variants& variants);
 
@@ -49,6 +52,8 @@ void Append(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
+// The value as it stands in the name of a case.
+std::string AttrName(std::string_view name, const Attr& attr);
 // Such as "3x33,axis=-1,one_nan". Attributes in `given` are the same throughout, and left out.
 std::string FullName(const Variant& variant, const Attrs& given);
 

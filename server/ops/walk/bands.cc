@@ -33,16 +33,16 @@ void ExpectBand(Expectation& expect, int output, const Rows& like, const Band& b
   }
 }
 
-void ExpectExact(Expectation& expect, DType dtype, Run run, const double* reals) {
+void ExpectExact(Expectation& expect, DType dtype, Run run, const double* reals, int output) {
   Buffer<int64_t> elements(run.count * SizeOf(dtype) / 8 + 1);
   FromReals(dtype, reals, run.count, elements.data());
-  expect.Exact(0, run, elements.data());
+  expect.Exact(output, run, elements.data());
 }
 
-void ExpectExact(Expectation& expect, DType dtype, Run run, const int64_t* integers) {
+void ExpectExact(Expectation& expect, DType dtype, Run run, const int64_t* integers, int output) {
   Buffer<int64_t> elements(run.count * SizeOf(dtype) / 8 + 1);
   FromIntegers(dtype, integers, run.count, elements.data());
-  expect.Exact(0, run, elements.data());
+  expect.Exact(output, run, elements.data());
 }
 
 }  // namespace assay::ops

@@ -102,9 +102,10 @@ void ExpectInexact(Expectation& expect, int output, Run run, Result result) {
   expect.Near(output, run, out.bounded());
 }
 
-// Gives exact results for output 0, converted to `dtype`.
-void ExpectExact(Expectation& expect, DType dtype, Run run, const double* reals);
-void ExpectExact(Expectation& expect, DType dtype, Run run, const int64_t* integers);
+// Gives exact results for an output, converted to `dtype`.
+void ExpectExact(Expectation& expect, DType dtype, Run run, const double* reals, int output = 0);
+void ExpectExact(Expectation& expect, DType dtype, Run run, const int64_t* integers,
+                 int output = 0);
 
 }  // namespace assay::ops
 

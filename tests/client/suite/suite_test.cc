@@ -120,7 +120,7 @@ TEST_F(SuiteTest, NamesThePlaceAndCauseOfAMistake) {
       {"inputs: {x: {shape: [1,000]}}", "2:24: '000' is ambiguous"},
       {"inputs: {x: {shape: [-1]}}", "2:22: expected a whole number from 0"},
       {"inputs: {x: {shape: [N]}}", "2:22: unknown dim 'N'"},
-      {"dims: {N: 1}, inputs: {x: {shape: [N*N]}}", "expected a size such as"},
+      {"dims: {N: 1}, inputs: {x: {shape: [N*]}}", "expected a size such as"},
       {"inputs: {x: {values: 1, shape: [3]}}", "to repeat one, use 'constant'"},
       {"inputs: {x: {values: [[1, 2]], shape: [2, 1]}}", "only a flat list is reshaped"},
       {"inputs: {x: {values: 1, uniform: [0, 1]}}", "2:25: a tensor takes its values from"},

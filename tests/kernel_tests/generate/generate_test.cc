@@ -81,14 +81,17 @@ TEST(StandardNormals, GiveZeroNoSign) {
 // A replay command relies on these values, on any host and in any later version.
 TEST(Generate, GivesTheSameBytesOnEveryInstructionSet) {
   ForEachInstructionSet([] {
-    uint64_t digest = 0;
+    uint64_t of_others = 0;
+    uint64_t of_float8 = 0;
     for (const DType dtype : kAllDTypes) {
+      uint64_t& digest = IsFloat8(dtype) ? of_float8 : of_others;
       for (const Fill& fill : EveryKind()) {
         for (const uint8_t byte : Bytes(fill, {dtype, {30, 101}}))
           digest = (digest ^ byte) * 0x100000001b3;
       }
     }
-    EXPECT_EQ(digest, 14037044241574613495U);
+    EXPECT_EQ(of_others, 14037044241574613495U);
+    EXPECT_EQ(of_float8, 9989714846087387218U);
   });
 }
 

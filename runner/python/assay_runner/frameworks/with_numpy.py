@@ -32,7 +32,7 @@ class NumPy(Framework):
     title = "NumPy"
 
     def find_dtype(self, name: str) -> object | None:
-        return None if name == "bfloat16" else np.dtype(name)
+        return None if name.startswith(("bfloat16", "float8")) else np.dtype(name)
 
     def view(self, slot: Slot) -> Tensor:
         if slot.is_empty:
