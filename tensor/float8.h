@@ -45,7 +45,7 @@ struct Float8 {
     for (int i = 0; i < 128; ++i) {
       const int field = std::max(i >> kFractionBits, 1);
       values[i] = std::ldexp(i - ((field - 1) << kFractionBits), field - kBias - kFractionBits);
-      if (i >= kOverflow) values[i] = i == kOverflow && i != kNan ? INFINITY : NAN;
+      if (i >= kOverflow) values[i] = i == kOverflow && ExponentBits == 5 ? INFINITY : NAN;
       values[128 + i] = -values[i];
     }
     return values;

@@ -83,42 +83,42 @@ AttrSpec OnRequest(std::string_view name, AttrSpec::Kind kind, Attr default_valu
 }  // namespace
 
 Operator AttentionOp() {
-  return {.name = "attention",
-          .summary =
-              "`softmax(scale * q kᵀ) v`, for `q` `[B,H,Lq,D]`, `k` `[B,Hkv,Lk,D]` and `v` "
-              "`[B,Hkv,Lk,Dv]`. Head `h` uses key head `h / (H / Hkv)`. With `causal`, query `i` "
-              "sees the keys up to `i`, or with `bottom_right` up to `i + Lk - Lq`, and a `window` "
-              "keeps that many of the last of them. `softcap` `c` turns a score `s` into "
-              "`c·tanh(s/c)`, before the mask.",
-          .inputs = {{"q"}, {"k"}, {"v"}},
-          .outputs = {"out"},
-          .attrs = {{"scale", AttrSpec::kReal, std::nullopt, "1/√D"},
-                    {"causal", AttrSpec::kBool, int64_t{0}},
-                    OnRequest("causal_align", AttrSpec::kText, "top_left"),
-                    OnRequest("window", AttrSpec::kInt, int64_t{0}),
-                    OnRequest("softcap", AttrSpec::kReal, 0.0)},
-          .dtypes = FloatDTypes(),
-          .gradient = "attention_grad",
-          .has_long_sums = true,
-          .bound =
-              "Each probability `p` may be off by a factor `ε`: its score's bound as in `matmul`, "
-              "the terms of `softmax`, and one rounding to the dtype. The bound is "
-              "`(Σp·ε·|v| + |out|·Σp·ε) / (1 - Σp·ε)`, which admits tiled and online forms. "
-              "A cap adds `14u·c` to a score's. Unspecified where an input is not finite, and for "
-              "a query "
-              "that sees no key.",
-          .infer = InferAttention,
-          .reference = ExpectAttention,
-          .sweep = AttentionSweep,
-          .dims = {{"B", "sequences"},
-                   {"H", "heads"},
-                   {"Hkv", "key heads"},
-                   {"Lq", "queries"},
-                   {"Lk", "keys"},
-                   {"D", "the head size"},
-                   {"Dv", "that of the values"}},
-          .space = AttentionSpace,
-          .flops = AttentionFlops};
+  return {
+      .name = "attention",
+      .summary =
+          "`softmax(scale * q kᵀ) v`, for `q` `[B,H,Lq,D]`, `k` `[B,Hkv,Lk,D]` and `v` "
+          "`[B,Hkv,Lk,Dv]`. Head `h` uses key head `h / (H / Hkv)`. With `causal`, query `i` "
+          "sees the keys up to `i`, or with `bottom_right` up to `i + Lk - Lq`, and a `window` "
+          "keeps that many of the last of them. `softcap` `c` turns a score `s` into "
+          "`c·tanh(s/c)`, before the mask.",
+      .inputs = {{"q"}, {"k"}, {"v"}},
+      .outputs = {"out"},
+      .attrs = {{"scale", AttrSpec::kReal, std::nullopt, "1/√D"},
+                {"causal", AttrSpec::kBool, int64_t{0}},
+                OnRequest("causal_align", AttrSpec::kText, "top_left"),
+                OnRequest("window", AttrSpec::kInt, int64_t{0}),
+                OnRequest("softcap", AttrSpec::kReal, 0.0)},
+      .dtypes = FloatDTypes(),
+      .gradient = "attention_grad",
+      .has_long_sums = true,
+      .bound =
+          "Each probability `p` may be off by a factor `ε`: its score's bound as in `matmul`, "
+          "the terms of `softmax`, and one rounding to the dtype. The bound is "
+          "`(Σp·ε·|v| + |out|·Σp·ε) / (1 - Σp·ε)`, which admits tiled and online forms. "
+          "A cap adds `14u·c` to a score's. Unspecified where an input is not finite, and for "
+          "a query that sees no key. A kernel that rounds `q·scale` to the dtype needs `compute`.",
+      .infer = InferAttention,
+      .reference = ExpectAttention,
+      .sweep = AttentionSweep,
+      .dims = {{"B", "sequences"},
+               {"H", "heads"},
+               {"Hkv", "key heads"},
+               {"Lq", "queries"},
+               {"Lk", "keys"},
+               {"D", "the head size"},
+               {"Dv", "that of the values"}},
+      .space = AttentionSpace,
+      .flops = AttentionFlops};
 }
 
 Operator AttentionGradOp() {

@@ -140,7 +140,9 @@ void CrossEntropyGradReference(const Evaluation& evaluation) {
     const auto fill = [&](const Tile& tile, int64_t row, RowResults out) {
       const int64_t at = band.first_row + row;
       if (in.labels[at] == in.ignore_index) {
-        return out.SetEach(tile.columns, [](int64_t) { return Inexact{}; });
+        // Autograd multiplies the row's probabilities by 0, which leaves a NaN as it is.
+        const Inexact zero = std::isfinite(softmax.LogSum(row).error) ? Inexact{} : kUnspecified;
+        return out.SetEach(tile.columns, [=](int64_t) { return zero; });
       }
       double grad = 0;
       evaluation.inputs[2].ReadReals({in.reduction == "none" ? at : 0, 1}, &grad);
@@ -226,6 +228,13 @@ Space CrossEntropySpace(DType dtype, const Attrs& given, const Variants& /*writt
               }};
 }
 
+Variants CrossEntropyLarge(DType dtype, const Attrs& given) {
+  if (!SuitsLarge(dtype)) return {};
+  Variant variant = OneInput(dtype, {16'800, 128'256}, {}, {{"reduction", "none"}});
+  AddLabels(variant, given, kAllCounted, DType::kInt64);
+  return {variant};
+}
+
 }  // namespace
 
 Operator CrossEntropyOp() {
@@ -248,6 +257,7 @@ Operator CrossEntropyOp() {
           .infer = InferCrossEntropy,
           .check_values = CheckLabels,
           .reference = CrossEntropyReference,
+          .large = CrossEntropyLarge,
           .dims = {{"N", "rows"}, {"V", "classes"}},
           .space = CrossEntropySpace,
           .flops = FlopsPerElement(5)};
@@ -258,7 +268,7 @@ Operator CrossEntropyGradOp() {
   op.inputs.back().role = InputSpec::kFloat32OrWider;
   op.bound =
       "The bound of `p = softmax(logits)`, carried through `grad_out·(p - target)`. An ignored row "
-      "is exactly 0.";
+      "is exactly 0, unless its `softmax` is unspecified.";
   op.reference = CrossEntropyGradReference;
   return op;
 }

@@ -45,12 +45,12 @@ Ints AllIntegers(const Input& input) {
 }
 
 struct PageTable {
-  explicit PageTable(std::span<const Input> inputs)
+  PageTable(const Call& call, std::span<const Input> inputs)
       : offsets(AllIntegers(inputs[3])),
         lengths(AllIntegers(inputs[4])),
         pages(AllIntegers(inputs[5])),
-        max_pages(inputs[5].type().shape[1]),
-        page_size(inputs[1].type().shape[1]) {}
+        max_pages(call.inputs[5].shape[1]),
+        page_size(call.inputs[1].shape[1]) {}
 
   int64_t sequences() const { return std::ssize(lengths); }
   int64_t PagesOf(int64_t sequence) const {
@@ -69,18 +69,19 @@ struct PageTable {
 };
 
 absl::Status CheckPageTable(const Call& call, std::span<const Input> inputs) {
-  const PageTable table(inputs);
+  const PageTable table(call, inputs);
   const int64_t tokens = call.inputs[0].shape[0];
   const int64_t pages = call.inputs[1].shape[0];
-  if (table.offsets[0] != 0 || table.offsets.back() != tokens ||
-      !std::ranges::is_sorted(table.offsets)) {
+  if (!table.offsets.empty() && (table.offsets[0] != 0 || table.offsets.back() != tokens ||
+                                 !std::ranges::is_sorted(table.offsets))) {
     return ValueError("q_offsets must rise from 0 to the {} tokens of q", tokens);
   }
   for (int64_t sequence = 0; sequence < table.sequences(); ++sequence) {
     if (table.lengths[sequence] < 0 || table.PagesOf(sequence) > table.max_pages) {
-      return ValueError("kv_lengths[{}] is {}, but a sequence has at most {} pages of {}", sequence,
+      return ValueError("kv_lengths[{}] is {}, but must be from 0 to {} pages of {}", sequence,
                         table.lengths[sequence], table.max_pages, table.page_size);
     }
+    if (table.pages.empty()) continue;
     for (int64_t i = 0; i < table.PagesOf(sequence); ++i) {
       const int64_t page = table.pages[sequence * table.max_pages + i];
       if (page >= 0 && page < pages) continue;
@@ -93,7 +94,7 @@ absl::Status CheckPageTable(const Call& call, std::span<const Input> inputs) {
 
 Input::Producer WithNanInUnusedSlots(const Call& call, std::span<const Input> inputs,
                                      size_t cache) {
-  const PageTable table(inputs);
+  const PageTable table(call, inputs);
   const Shape& shape = call.inputs[cache].shape;
   const auto is_used = std::make_shared<std::vector<bool>>(shape[0] * shape[1]);
   for (int64_t sequence = 0; sequence < table.sequences(); ++sequence) {
@@ -121,15 +122,18 @@ Input HeadsFirst(const Input& from, int64_t length, RowOf row_of) {
   const auto [dtype, shape] = from.type();
   const int64_t heads = shape.end()[-2];
   const int64_t depth = shape.back();
-  return Input::Held(
-      {dtype, {1, heads, length, depth}}, [&](int64_t begin, int64_t count, void* out) {
-        for (int64_t at = begin, some = 0; at < begin + count; at += some) {
-          some = std::min(depth - at % depth, begin + count - at);
-          const int64_t head = row_of(at / depth % length) * heads + at / depth / length;
-          from.Read({head * depth + at % depth, some},
-                    static_cast<std::byte*>(out) + (at - begin) * SizeOf(from.type().dtype));
-        }
-      });
+  const auto produce = [=](int64_t begin, int64_t count, void* out) {
+    for (int64_t at = begin, some = 0; at < begin + count; at += some) {
+      some = std::min(depth - at % depth, begin + count - at);
+      const int64_t head = row_of(at / depth % length) * heads + at / depth / length;
+      from.Read({head * depth + at % depth, some},
+                static_cast<std::byte*>(out) + (at - begin) * SizeOf(from.type().dtype));
+    }
+  };
+  // A sequence that names the same pages again and again can be far larger than its cache.
+  constexpr int64_t kMostHeld = 64 << 20;
+  const TensorType type = {dtype, {1, heads, length, depth}};
+  return type.bytes() <= kMostHeld ? Input::Held(type, produce) : Input::Streamed(type, produce);
 }
 
 // Takes whole rows of one sequence's [1,H,L,D] to their places in [T,H,D].
@@ -173,7 +177,7 @@ void ExpectSequence(const Evaluation& evaluation, const PageTable& table, int64_
 }
 
 void PagedAttentionReference(const Evaluation& evaluation) {
-  const PageTable table(evaluation.inputs);
+  const PageTable table(evaluation.call, evaluation.inputs);
   const int64_t per_token = Extent(evaluation.call.inputs[0].shape, 1, 3);
   for (int64_t sequence = 0; sequence < table.sequences(); ++sequence) {
     const int64_t queries = table.offsets[sequence + 1] - table.offsets[sequence];
@@ -216,6 +220,7 @@ Operator PagedAttentionOp() {
           .check_values = CheckPageTable,
           .tailor = WithNanInUnusedSlots,
           .reference = PagedAttentionReference,
+          .large = PagedAttentionLarge,
           .dims = {{"B", "sequences"},
                    {"H", "heads"},
                    {"Hkv", "key heads"},

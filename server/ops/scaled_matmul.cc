@@ -194,6 +194,14 @@ Space ScaledMatmulSpace(DType dtype, const Attrs& /*given*/, const Variants& /*w
                       {"to", {{2}}},
                       values},
                      Grid::kAll},
+                    // Exact partial sums show a total that is kept in a 16-bit output.
+                    {{{"M", {{16}}},
+                      {"K", {{4096}}},
+                      {"N", {{128}}},
+                      {"blocks", {{2}}},
+                      {"to", {{0}, {1}}},
+                      {"values", {{1}}}},
+                     Grid::kAll},
                     {{{"M", {{16}}},
                       {"K", {{16'384, 65'536}}},
                       {"N", {{16}}},
@@ -237,7 +245,7 @@ Operator ScaledMatmulOp() {
           "fp8, each run of 128 terms adds `129·2⁻¹⁴·(S + |sum|)` over that run: Hopper's "
           "tensor cores keep about 13 bits of a sum. A run of small whole numbers adds "
           "nothing. Any `compute` admits a kernel that never moves its sums to float32. "
-          "Unspecified where an input is not finite.",
+          "An fp8 subnormal may not be flushed. Unspecified where an input is not finite.",
       .infer = InferScaledMatmul,
       .reference = ScaledMatmulReference,
       .dims = {{"M", "rows"}, {"K", "terms"}, {"N", "columns"}},

@@ -1,5 +1,8 @@
 """What the operators of models need: formulas, `each`, optional inputs and several answers."""
 
+import json
+
+import pytest
 from python_runs import assert_passed
 
 
@@ -36,7 +39,7 @@ def test_each_tries_every_value_and_a_list_stays_one(run_suite):
           - {name: list, attrs: {axes: [0, 1]}}
         """)
     assert_passed(outcome)
-    assert [result["test"] for result in outcome.results] == ["each"] * 4 + ["list"]
+    assert sorted(result["test"] for result in outcome.results) == ["each"] * 4 + ["list"]
 
 
 def test_newer_attributes_are_swept_only_on_request(assay):
@@ -86,3 +89,117 @@ def test_the_judge_sees_the_kernels_own_choice(run_python):
     }
     assert_passed(run_python.suite(test | {"kernel": "k.py:last_first"}))
     assert run_python.suite(test | {"kernel": "k.py:repeats"}).failed_checks == {"values"}
+
+
+def paged_test(**literals):
+    inputs = {
+        "q": {"shape": [2, 1, 4]},
+        "k_cache": {"shape": [3, 2, 1, 4]},
+        "v_cache": {"shape": [3, 2, 1, 4]},
+        "q_offsets": {"values": [0, 2]},
+        "kv_lengths": {"values": [3]},
+        "page_table": {"values": [[2, 0]]},
+    }
+    test = {"name": "t", "op": "paged_attention", "devices": "cpu", "inputs": inputs | literals}
+    return json.dumps({"tests": [test]})
+
+
+@pytest.mark.parametrize(
+    "generated",
+    [
+        {},
+        {"kv_lengths": {"shape": [1], "integers": [2, 5]}},
+        {"page_table": {"shape": [1, 2], "integers": [0, 3]}},
+    ],
+)
+def test_a_page_table_may_be_written_out_in_part(run_suite, generated):
+    assert_passed(run_suite(paged_test(**generated)))
+
+
+@pytest.mark.parametrize(
+    ("wrong", "reason"),
+    [
+        ({"kv_lengths": {"values": [-1]}}, "kv_lengths[0] is -1"),
+        ({"page_table": {"values": [[2, 3]]}}, "page_table[0, 1] is 3"),
+        ({"q_offsets": {"values": [0, 1]}}, "q_offsets must rise"),
+    ],
+)
+def test_a_wrong_page_table_is_refused(run_suite, wrong, reason):
+    outcome = run_suite(paged_test(**wrong))
+    assert outcome.status == 2 and reason in outcome.stderr
+
+
+def test_narrow_sums_and_page_numbers_are_caught(run_python):
+    run_python.write(
+        "k.py",
+        """
+        import torch
+        def scaled(a, b, scale_a, scale_b, to, total):
+            def spread(x, scale):
+                rows = scale.repeat_interleave(x.shape[0] // len(scale), 0)
+                return x.float() * rows.repeat_interleave(x.shape[1] // scale.shape[1], 1)
+            a, b = spread(a, scale_a), spread(b, scale_b)
+            out = torch.zeros(len(a), b.shape[1], dtype=total)
+            for k in range(0, len(b), 128):
+                out = (out.float() + a[:, k : k + 128] @ b[k : k + 128]).to(total)
+            return out.to(to)
+        def sound_scaled(a, b, scale_a, scale_b, to):
+            return scaled(a, b, scale_a, scale_b, to, torch.float32)
+        def narrow_scaled(a, b, scale_a, scale_b, to):
+            return scaled(a, b, scale_a, scale_b, to, to)
+
+        def paged(q, k_cache, v_cache, q_offsets, kv_lengths, page_table):
+            outs = []
+            for b, keys in enumerate(kv_lengths.tolist()):
+                own = q[q_offsets[b] : q_offsets[b + 1]].transpose(0, 1)
+                k, v = (cache[page_table[b, :keys].long(), 0, 0] for cache in (k_cache, v_cache))
+                seen = torch.ones(own.shape[1], keys).tril(keys - own.shape[1]).bool()
+                scores = (own @ k.T / q.shape[2] ** 0.5).masked_fill(~seen, -torch.inf)
+                outs.append((scores.softmax(-1) @ v).transpose(0, 1))
+            return torch.cat(outs)
+        def narrow_paged(q, k_cache, v_cache, q_offsets, kv_lengths, page_table):
+            return paged(q, k_cache, v_cache, q_offsets, kv_lengths, page_table & 0xFFFF)
+
+        class Blocks(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, q, k, v, total):
+                ctx.saved, ctx.total = (q, k, v), total
+                return attend(q.float(), k.float(), v.float()).to(q.dtype)
+            @staticmethod
+            def backward(ctx, grad):
+                q, k, v = (x.detach().float().requires_grad_() for x in ctx.saved)
+                grad_k = torch.zeros_like(k, dtype=ctx.total)
+                for rows, grads in zip(q.split(128, 2), grad.float().split(128, 2)):
+                    with torch.enable_grad():
+                        (part,) = torch.autograd.grad(attend(rows, k, v), k, grads)
+                    grad_k = (grad_k.float() + part).to(ctx.total)
+                with torch.enable_grad():
+                    grad_q, grad_v = torch.autograd.grad(attend(q, k, v), (q, v), grad.float())
+                return *(x.to(grad.dtype) for x in (grad_q, grad_k, grad_v)), None
+        attend = torch.nn.functional.scaled_dot_product_attention
+        def sound_attention(q, k, v): return Blocks.apply(q, k, v, torch.float32)
+        def narrow_attention(q, k, v): return Blocks.apply(q, k, v, q.dtype)
+        """,
+    )
+    common = ["--device", "cpu", "--mode", "eager", "--layouts", "contiguous"]
+    for op, sound, narrow, flags, cases in [
+        ("scaled_matmul", "sound_scaled", "narrow_scaled", "float8_e4m3fn", "*16x4096*small_int*"),
+        ("paged_attention", "paged", "narrow_paged", "float32", "*70000x1x1x8*"),
+        ("attention", "sound_attention", "narrow_attention", "bfloat16 --grad", "*65536x16*posi*"),
+    ]:
+        arguments = ["--op", op, *common, "--dtype", *flags.split(), "--filter", cases]
+        assert_passed(run_python(*arguments, "--kernel", f"k.py:{sound}"))
+        assert run_python(*arguments, "--kernel", f"k.py:{narrow}").status == 1, op
+
+
+def test_pytorchs_gradient_of_an_ignored_row_without_a_class_passes(run_python):
+    run_python.write(
+        "k.py",
+        """
+        import torch.nn.functional as F
+        def loss(logits, labels): return F.cross_entropy(logits, labels)
+        """,
+    )
+    inputs = {"logits": {"values": [["-inf", "-inf"], [1, 2]]}, "labels": {"values": [-100, 1]}}
+    test = {"op": "cross_entropy", "kernel": "k.py:loss", "grad": True, "inputs": inputs}
+    assert_passed(run_python.suite(test))

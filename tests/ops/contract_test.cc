@@ -74,6 +74,20 @@ TEST_P(EveryOperator, LargeCasesPassTwoToThe31) {
   }
 }
 
+// As at submission, when only the inputs that a suite writes out are known.
+TEST_P(EveryOperator, AcceptsValuesBesideOnesThatAreNotYetKnown) {
+  if (!op().check_values) return;
+  const DType dtype = op().dtypes.back();
+  for (const Variant& variant : CheapSweep(op(), dtype)) {
+    ASSERT_OK_AND_ASSIGN(const Example example, FromVariant(op(), dtype, variant));
+    for (size_t unknown = 0; unknown < example.inputs.size(); ++unknown) {
+      std::vector<Input> inputs = example.inputs;
+      inputs[unknown] = Input::Viewing({inputs[unknown].type().dtype, {0}}, nullptr);
+      EXPECT_OK(op().check_values(example.call, inputs)) << variant.name;
+    }
+  }
+}
+
 struct Tally {
   int64_t elements = 0;
   int64_t unbounded = 0;

@@ -62,8 +62,9 @@ absl::Status ReadPytest(const Node& node, SuiteContext& context, v1::PytestProje
   }
   flags.args.assign(arguments.begin(), arguments.end());
   absl::StatusOr<v1::PytestProject> made = MakePytestProject(context.folder, flags, context.files);
-  if (made.ok()) project = *std::move(made);
-  return node.Blame(made.status());
+  if (!made.ok()) return node.Blame(made.status());
+  project = *std::move(made);
+  return absl::OkStatus();
 }
 
 }  // namespace assay::client

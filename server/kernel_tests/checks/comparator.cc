@@ -213,12 +213,14 @@ v1::Check Comparator::Report(int output, std::string_view name) const {
   check.set_passed(true);
   if (out.log.count() > 0) {
     const Mismatch& worst = out.log.worst();
+    const auto* real = std::get_if<double>(&worst.expected);
+    const bool is_near = worst.allowed > 1e-300 && (real == nullptr || std::isfinite(*real));
     check = FailedCheck(
         fmt::format("{} of {} wrong: {} is {}, not {}{}", Grouped(out.log.count()),
                     Counted(type.elements(), "element"),
                     ElementName(name, worst.position, type.shape),
                     NumberText(worst.got, type.dtype), NumberText(worst.expected, type.dtype),
-                    worst.allowed > 1e-300 ? fmt::format(" ± {:.2g}", worst.allowed) : ""),
+                    is_near ? fmt::format(" ± {:.2g}", worst.allowed) : ""),
         name);
     *check.mutable_mismatches() = out.log.Report();
   }

@@ -8,6 +8,7 @@
 #include "proto/names.h"
 #include "server/kernel_tests/plan/from_proto.h"
 #include "server/ops/registry.h"
+#include "server/ops/rules/gradient.h"
 #include "server/workload/field.h"
 
 namespace assay::kernel_tests {
@@ -320,11 +321,17 @@ absl::StatusOr<Problem> GradientOf(const TestContext& context,
     problem.forward = std::move(forward);
     return problem;
   }
+  const auto* first = context.op == nullptr || forward->inputs.empty()
+                          ? nullptr
+                          : std::get_if<TensorSpec::Generated>(&forward->inputs[0].source);
+  const TensorSpec::Generated grads = {first != nullptr ? ops::GradOutFill(first->fill)
+                                                        : ops::Fill()};
   for (size_t i = 0; i < forward->outputs.size(); ++i) {
     const TensorType& type = forward->call.outputs[i];
     if (!IsInexact(type.dtype)) continue;
     const bool alone = forward->outputs.size() == 1;
-    problem.inputs.push_back({alone ? "grad_out" : "grad_out_" + forward->outputs[i].name, type});
+    problem.inputs.push_back(
+        {alone ? "grad_out" : "grad_out_" + forward->outputs[i].name, type, grads});
     problem.call.inputs.push_back(type);
   }
   problem.forward = std::move(forward);

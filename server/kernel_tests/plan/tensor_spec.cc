@@ -47,7 +47,7 @@ absl::Status CheckLiteral(const v1::Literal& literal, const TensorType& type) {
 }
 
 absl::StatusOr<int64_t> ResolveFormula(const std::string& formula, const DimSizes& dims) {
-  const auto size = EvaluateFormula(formula, [&](std::string_view name) -> absl::StatusOr<int64_t> {
+  auto size = EvaluateFormula(formula, [&](std::string_view name) -> absl::StatusOr<int64_t> {
     const auto dim = dims.find(name);
     if (dim == dims.end()) return InvalidArgument("`dims` has no `{}`", name);
     return dim->second;

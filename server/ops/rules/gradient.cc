@@ -26,17 +26,6 @@ absl::Status InferGradient(const Operator& forward, Call& call) {
   return absl::OkStatus();
 }
 
-// A variant with positive inputs tests long sums of one sign, and a variant with small integers
-// tests exact sums. The gradient's sums keep those properties only if `grad_out` is of the same
-// kind.
-Fill GradOutFill(const Fill& first_input) {
-  if (const auto* uniform = std::get_if<Fill::Uniform>(&first_input.kind)) {
-    if (uniform->low > 0) return {Fill::Uniform{0.5, 1.5}};
-  }
-  if (std::holds_alternative<Fill::Integers>(first_input.kind)) return {Fill::Integers{-3, 3}};
-  return {};
-}
-
 void AddGradOut(const Operator& forward, DType dtype, const Attrs& given, Variant& variant) {
   Call call{dtype, given};
   call.attrs.insert(variant.attrs.begin(), variant.attrs.end());
@@ -47,6 +36,14 @@ void AddGradOut(const Operator& forward, DType dtype, const Attrs& given, Varian
 }
 
 }  // namespace
+
+Fill GradOutFill(const Fill& first_input) {
+  if (const auto* uniform = std::get_if<Fill::Uniform>(&first_input.kind)) {
+    if (uniform->low > 0) return {Fill::Uniform{0.5, 1.5}};
+  }
+  if (std::holds_alternative<Fill::Integers>(first_input.kind)) return {Fill::Integers{-3, 3}};
+  return {};
+}
 
 Operator GradientOf(const Operator& forward, decltype(Operator::sweep) sweep) {
   const auto shared = std::make_shared<const Operator>(forward);

@@ -12,6 +12,10 @@ namespace assay::ops {
 // added to each variant.
 Operator GradientOf(const Operator& forward, decltype(Operator::sweep) sweep = {});
 
+// Positive inputs test long sums of one sign, and small integers test exact sums. The gradient's
+// sums keep those properties only if `grad_out` is of the same kind.
+Fill GradOutFill(const Fill& first_input);
+
 }  // namespace assay::ops
 
 #endif  // ASSAY_SERVER_OPS_RULES_GRADIENT_H_

@@ -28,7 +28,7 @@ const T& AttrOf(const Call& call, std::string_view name) {
 }
 // The one that a test gives, or else a variant's own.
 template <typename T>
-T GivenOr(const Attrs& given, std::string_view name, T own) {
+T GivenOr(const Attrs& given, std::string_view name, const T& own) {
   const auto found = given.find(name);
   return found == given.end() ? own : std::get<T>(found->second);
 }

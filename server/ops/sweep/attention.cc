@@ -127,7 +127,15 @@ std::vector<Grid> HardValueGrids(int64_t kinds_of_values) {
             {"D", {{64}, {128}}},
             equal_depths,
             hard},
-           Grid::kAll}};
+           Grid::kAll},
+          {{one_batch,
+            {"H", {{1}}},
+            own_keys,
+            {"Lq", {{65'536}}},
+            {"Lk", {{4}}},
+            {"D", {{16}}},
+            equal_depths,
+            {"values", {{kinds_of_values - 1}}}}}};
 }
 
 // For the attributes that are swept on request, as far as `given` leaves them free. A window or an
@@ -194,7 +202,9 @@ std::vector<AttentionValues> KindsOfAttentionValues(DType dtype, int64_t depth) 
           {SmallIntegers(dtype), SmallIntegers(dtype).fill},
           {{"peaked", {Fill::Normal{0, 4}}}},
           // Even weights on values of one sign make the longest sums.
-          {{"even", Between(-0.02, 0.02)}, {}, Between(15, 25)}};
+          {{"even", Between(-0.02, 0.02)}, {}, Between(15, 25)},
+          // And queries of one sign do that for a key's gradient.
+          {{"positive", Between(0.5, 1)}}};
 }
 
 Variants AttentionSweep(DType dtype, const Attrs& /*given*/) {

@@ -19,6 +19,7 @@ class PagedBatch {
       AddSequence(at["Lq"], std::max(at["Lk"], at["Lq"]), sequence == longest);
     }
     Shuffle();
+    SpreadOver(at["pool"]);
   }
 
   int64_t tokens() const { return offsets_.back(); }
@@ -78,6 +79,16 @@ class PagedBatch {
       for (int64_t& page : own) page = places[page];
     }
     ++pages_;
+  }
+
+  // A server's pool is far larger than one batch, so page numbers and offsets overflow narrow
+  // types.
+  void SpreadOver(int64_t pool) {
+    if (pool <= pages_) return;
+    for (Ints& own : pages_of_) {
+      for (int64_t& page : own) page = page * (pool - 1) / (pages_ - 1);
+    }
+    pages_ = pool;
   }
 
   int64_t page_size_;
@@ -148,6 +159,14 @@ std::vector<Grid> PagedGrids(size_t kinds_of_values) {
             {"Lk", {{32'768}}},
             {"page_size", {{16}}},
             {"values", {{1}}}}},
+          {{{"B", {{3}}},
+            {"H", {{2}}},
+            {.name = "Hkv", .classes = {{1}}, .divides = "H"},
+            {"D", {{8}}},
+            {"Lq", {{2}}},
+            {"Lk", {{40}}},
+            {"page_size", {{1}}},
+            {"pool", {{70'000}}}}},
           {{{"B", {{6}}},
             {"H", {{4}}},
             few_heads,
@@ -164,8 +183,8 @@ Space PagedAttentionSpace(DType dtype, const Attrs& /*given*/, const Variants& /
   const auto cost = [](const Point& at) {
     const double queries = 1.0 * at["B"] * at["Lq"] * at["H"];
     const double slots = std::max(at["Lk"], at["Lq"]) + 2.0 * at["page_size"];
-    return Cost{std::max(queries, slots * at["B"] * at["Hkv"]) * at["D"],
-                2 * queries * slots * at["D"]};
+    const double cached = std::max(slots * at["B"], 1.0 * at["pool"] * at["page_size"]);
+    return Cost{std::max(queries, cached * at["Hkv"]) * at["D"], 2 * queries * slots * at["D"]};
   };
   // One sequence, which fills the pages but the first.
   const auto shaped = [=](const std::vector<Shape>& shapes) {
@@ -186,10 +205,27 @@ Space PagedAttentionSpace(DType dtype, const Attrs& /*given*/, const Variants& /
     }
     Variant variant = PagedVariant(dtype, at);
     variant.inputs[0].type.shape = shapes[0];
+    if (shapes.size() > 1) variant.inputs[2].type.shape = shapes[1];
     return variant;
   };
   return {PagedGrids(KindsOfAttentionValues(dtype, 1).size()), cost,
           [=](const Point& at) { return PagedVariant(dtype, at); }, shaped};
+}
+
+std::vector<Variant> PagedAttentionLarge(DType dtype, const Attrs& /*given*/) {
+  if (!SuitsLarge(dtype)) return {};
+  Point at;
+  for (const auto& [name, size] : {std::pair("B", 4),
+                                   {"Lq", 1},
+                                   {"Lk", 500},
+                                   {"H", 32},
+                                   {"Hkv", 8},
+                                   {"D", 128},
+                                   {"page_size", 16},
+                                   {"pool", 140'000}}) {
+    at.Set(name, size);
+  }
+  return {PagedVariant(dtype, at)};
 }
 
 }  // namespace assay::ops

@@ -8,6 +8,7 @@
 namespace assay::ops {
 
 Space PagedAttentionSpace(DType dtype, const Attrs& given, const Variants& written);
+std::vector<Variant> PagedAttentionLarge(DType dtype, const Attrs& given);
 
 }  // namespace assay::ops
 
