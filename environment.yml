@@ -11,6 +11,7 @@ dependencies:
   - ccache
   - cli11
   - cmake >=3.25
+  - cpp-httplib <0.29 # Later versions hide OpenSSL's objects.
   - cxx-compiler
   - dlpack
   - openblas
@@ -28,6 +29,7 @@ dependencies:
   - prometheus-cpp
   - pugixml
   - spdlog >=1.12 # Older builds bundle a copy of fmt that clashes with the real one.
+  - tomlplusplus
   - xxhash
   - yaml-cpp
   - zlib

@@ -2,7 +2,7 @@
 #                [FLAGS flag...] [ARGS argument...])
 #
 # Adds a CTest test that runs the GoogleTest program TARGET through `assay run --gtest`. It goes to
-# the daemon that ASSAY_SERVER names when ctest runs, or to a private one if that is not set.
+# the daemon that ASSAY_SERVER or assay.toml names when ctest runs, or else to a private one.
 # FLAGS are for `assay run`, and ARGS for the program. The cache variable ASSAY_PROGRAM is the client.
 include_guard(GLOBAL)
 
@@ -27,7 +27,8 @@ function(assay_add_test target)
     list(PREPEND arg_ARGS --)
   endif()
   add_test(NAME ${arg_NAME}
-           COMMAND ${ASSAY_PROGRAM} run --gtest $<TARGET_FILE:${target}> ${arg_FLAGS} ${arg_ARGS}
+           COMMAND ${ASSAY_PROGRAM} run --no-defaults --gtest $<TARGET_FILE:${target}>
+                   ${arg_FLAGS} ${arg_ARGS}
            WORKING_DIRECTORY ${arg_WORKING_DIRECTORY})
   set_tests_properties(${arg_NAME} PROPERTIES LABELS assay)
 endfunction()

@@ -32,6 +32,7 @@ function(assay_find_headers name header)
   target_include_directories(${name}::${name} INTERFACE ${${name}_INCLUDE_DIR})
 endfunction()
 assay_find_headers(dlpack dlpack/dlpack.h)
+assay_find_headers(tomlplusplus toml++/toml.h) # Without its library: the client starts faster.
 assay_find_headers(Highway hwy/highway.h) # Without its library: see tensor/simd/dispatch.h.
 assay_find_headers(BoostMath boost/math/special_functions/beta.hpp)
 
@@ -43,3 +44,10 @@ target_link_libraries(xxhash::xxhash INTERFACE ${xxhash_LIBRARY})
 find_library(OpenBLAS_LIBRARY openblas REQUIRED)
 assay_find_headers(OpenBLAS cblas.h)
 target_link_libraries(OpenBLAS::OpenBLAS INTERFACE ${OpenBLAS_LIBRARY})
+
+# Debian builds it as a library, whose options its users must repeat. Conda has only the header.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib)
+assay_find_headers(httplib httplib.h)
+target_compile_definitions(httplib::httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT)
+target_link_libraries(httplib::httplib INTERFACE OpenSSL::SSL $<TARGET_NAME_IF_EXISTS:PkgConfig::httplib>)

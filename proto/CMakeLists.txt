@@ -25,7 +25,7 @@ endfunction()
 # The API's messages.
 assay_library(assay_proto PUBLIC assay_tensor protobuf::libprotobuf)
 assay_generate(assay_proto PROTOS
-  assay/v1/tensor assay/v1/suite assay/v1/result assay/v1/host assay/v1/job)
+  assay/v1/tensor assay/v1/suite assay/v1/result assay/v1/host assay/v1/job assay/v1/history)
 
 # The service, which only the daemon's RPC layer and the client's connection need.
 add_library(assay_service STATIC)
@@ -36,6 +36,10 @@ target_link_libraries(assay_service PUBLIC assay_proto gRPC::grpc++)
 add_library(assay_health STATIC)
 assay_generate(assay_health PROTOS grpc/health/v1/health)
 target_link_libraries(assay_health PUBLIC protobuf::libprotobuf)
+
+add_library(assay_daemon_wire STATIC)
+assay_generate(assay_daemon_wire PROTOS wire/daemon)
+target_link_libraries(assay_daemon_wire PUBLIC protobuf::libprotobuf)
 
 # The runner's protocol.
 add_library(assay_wire STATIC wire/channel.cc)

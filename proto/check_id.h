@@ -30,6 +30,7 @@ enum class CheckId : uint8_t {
   kAssertion,
   kXfail,
   kSlowdown,
+  kCompile,
 };
 
 struct CheckRow {
@@ -38,7 +39,7 @@ struct CheckRow {
     kExplains,
     // It judges the results of a kernel or a test.
     kResult,
-    // It follows from the other checks, so a test cannot expect it to fail.
+    // It follows from the other checks or comes before them, so a test cannot expect it to fail.
     kDerived,
     // The client adds it to a result. The daemon does not know of it.
     kClientOnly,
@@ -71,6 +72,7 @@ inline constexpr auto kCheckTable = std::to_array<CheckRow>({
     {CheckId::kAssertion, "assertion", CheckRow::kResult},
     {CheckId::kXfail, "xfail", CheckRow::kDerived},
     {CheckId::kSlowdown, "slowdown", CheckRow::kClientOnly},
+    {CheckId::kCompile, "compile", CheckRow::kDerived},
 });
 
 constexpr const CheckRow& RowOf(CheckId check) { return kCheckTable[static_cast<size_t>(check)]; }

@@ -14,6 +14,24 @@ inline bool CountsAsFailed(v1::Verdict verdict) {
   return verdict == v1::VERDICT_FAILED || verdict == v1::VERDICT_FLAKY;
 }
 
+// Skipped because the cases before it kept crashing or hanging, so it would likely have failed.
+inline bool WasGivenUp(v1::SkipCause cause) {
+  return cause == v1::SKIP_CAUSE_REPEATED_CRASHES || cause == v1::SKIP_CAUSE_REPEATED_HANGS;
+}
+
+// Of a `CaseResult` or a `CaseRun`. Which cases are given up can differ from one run to the next.
+template <typename Run>
+bool FailedOrWasGivenUp(const Run& run) {
+  return CountsAsFailed(run.verdict()) || WasGivenUp(run.skip_cause());
+}
+
+// Of two `Job`s, or two `CaseRun`s.
+template <typename T>
+bool IsOlder(const T& a, const T& b) {
+  return std::pair(a.create_time().seconds(), a.create_time().nanos()) <
+         std::pair(b.create_time().seconds(), b.create_time().nanos());
+}
+
 void Tally(const v1::CaseResult& result, v1::Counts& counts);
 
 void AddCounts(const v1::Counts& more, v1::Counts& counts);

@@ -16,7 +16,7 @@ OTHER_HOMES = {
     "grpc/health/": "proto/",
     "wire/": "proto/",
     "assay/": "kernels/include/",
-    "embedded/": "client/",
+    "embedded/": "base/",
     "tests/": "tests/",
 }
 

@@ -1,4 +1,4 @@
-assay_library(assay_commands PUBLIC assay_run assay_suite PRIVATE absl::time CLI11::CLI11)
+assay_library(assay_commands PUBLIC assay_run assay_suite PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
 assay_embed(assay_commands kKernelCcIn ${PROJECT_SOURCE_DIR}/kernels/templates/kernel.cc.in)
 assay_embed(assay_commands kKernelCuIn ${PROJECT_SOURCE_DIR}/kernels/templates/kernel.cu.in)
 assay_embed(assay_commands kKernelPyIn ${PROJECT_SOURCE_DIR}/kernels/templates/kernel.py.in)

@@ -8,15 +8,22 @@
 #include "base/version.h"
 #include "client/commands/commands.h"
 #include "client/commands/completion.h"
-#include "client/report/run_results.h"
+#include "client/commands/project_defaults.h"
 #include "client/report/terminal.h"
 #include "client/run/interrupts.h"
+#include "report/run_results.h"
 #include "tensor/dtype.h"
 
 namespace assay::client {
 namespace {
 
 using Action = std::function<absl::StatusOr<int>(const Flags&)>;
+
+constexpr char kTargetHeading[] = "What to test";
+constexpr char kReportsHeading[] = "Reports";
+constexpr char kHostsHeading[] = "Hosts (or ASSAY_SERVER, ASSAY_TOKEN, ASSAY_TLS_CA and so on)";
+// assay.toml cannot set the flags under this.
+constexpr char kOwnHeading[] = "Options";
 
 class PlainHelp : public CLI::Formatter {
  public:
@@ -62,7 +69,7 @@ class Section {
 
 void AddTargetFlags(CLI::App& command, TargetFlags& flags) {
   command.add_option("SUITE", flags.paths, "Suite files, folders of them, or test_*.py files");
-  Section add(command, "What to test");
+  Section add(command, kTargetHeading);
   CLI::Option* op = add.One("--op", flags.op, "OP", "Sweep this operator, with no suite file");
   KernelFlags& code = flags.kernel;
   CLI::Option* kernel = add.Many("--kernel", code.files, "FILE",
@@ -127,6 +134,8 @@ void AddCaseFlags(CLI::App& command, CaseFlags& flags) {
   how.One("--python", flags.python, "NAME", "The host's Python environment; with no host, a path");
   how.Switch("--shuffle", flags.shuffle, "Run in an order that follows from the seed");
   how.Switch("--fail-fast", flags.fail_fast, "Skip what is left after the first failure");
+  how.Switch("--keep-going", flags.keep_going,
+             "A kernel that does not compile fails only its tests");
   how.One("--timeout", flags.timeout, "TIME", "Limit each case's launches, such as 30s");
   how.Switch("--sanitize", flags.sanitize, "Use ASan and UBSan, or compute-sanitizer");
   how.Switch("--isolate", flags.isolate, "Give each GoogleTest or pytest test its own process");
@@ -138,15 +147,20 @@ void AddCaseFlags(CLI::App& command, CaseFlags& flags) {
 }
 
 void AddVerbose(CLI::App& command, ReportFlags& flags) {
-  Section(command, "Reports").Switch("-v,--verbose", flags.verbose, "List every case and failure");
+  Section(command, kReportsHeading)
+      .Switch("-v,--verbose", flags.verbose, "List every case and failure");
 }
 
 void AddReportFlags(CLI::App& command, ReportFlags& flags) {
-  Section add(command, "Reports");
+  Section add(command, kReportsHeading);
   add.One("--junit", flags.junit, "FILE", "Write JUnit XML");
   add.One("--json", flags.json, "FILE", "Write every result as JSON");
   add.One("--html", flags.html, "FILE", "Write one self-contained page");
   add.One("--metrics-file", flags.metrics_file, "FILE", "Write figures for the node exporter");
+  add.One("--summary", flags.summary, "FILE", "Write short Markdown for a pull request");
+  add.One("--known-failures", flags.known_failures, "RUN",
+          "Do not exit 1 for what also failed in JOB, REPORT or LABEL=VALUE");
+  add.Switch("--allow-empty", flags.allow_empty, "Exit 0 if no case matches, as in an empty shard");
   add.One("--min-passed", flags.min_passed, "N", "Exit 5 if fewer cases pass, such as 200 or 80%");
   CLI::Option* dump = add.One("--dump", flags.dump, "DIR", "Save the tensors of failed cases");
   add.Switch("--dump-all", flags.dump_all, "Save those of every case")->needs(dump);
@@ -154,7 +168,7 @@ void AddReportFlags(CLI::App& command, ReportFlags& flags) {
 }
 
 void AddServerFlags(CLI::App& command, ServerFlags& flags) {
-  Section add(command, "Hosts (or ASSAY_SERVER, ASSAY_TOKEN, ASSAY_TLS_CA and so on)");
+  Section add(command, kHostsHeading);
   add.List("--server", flags.addresses, "ADDRESS", "HOST, HOST:PORT or unix:PATH; one or several");
   if (command.get_option_no_throw("--list") != nullptr) {
     add.Switch("--each-host", flags.each_host, "Run every case on every host");
@@ -170,6 +184,43 @@ void AddServerFlags(CLI::App& command, ServerFlags& flags) {
           "Wait for a lost host (default: 5m; 10s with others)");
 }
 
+// Describes a command's flags to `ApplyProjectFile`.
+Settables SettablesOf(CLI::App& command) {
+  Settables settables;
+  for (CLI::Option* option : command.get_options()) {
+    const std::string& heading = option->get_group();
+    const bool is_suites = option->get_name() == "SUITE";
+    const std::string key = is_suites ? "suites" : option->get_single_name();
+    const bool is_each_host = key == "each-host";
+    if (!is_suites && !is_each_host && (heading == kOwnHeading || heading == kHostsHeading))
+      continue;
+    const std::string type = option->get_type_name();
+    const bool is_path = is_suites || type == "FILE" || type == "DIR" || type == "PATH";
+    const auto is_excluded = [option] {
+      return std::ranges::any_of(option->get_excludes(), &CLI::Option::count);
+    };
+    const auto set = [=](const Words& values) {
+      if (is_excluded()) return InvalidArgument("it cannot go with another key of this file");
+      try {
+        option->add_result(values)->run_callback();
+      } catch (const CLI::Error& error) {
+        return InvalidArgument("{}", error.what());
+      }
+      return absl::OkStatus();
+    };
+    const bool takes_last = option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeLast;
+    settables[key] = {.takes = option->get_expected_max() == 0 ? Settable::kNothing
+                               : takes_last                    ? Settable::kOne
+                                                               : Settable::kMany,
+                      .is_path = is_path,
+                      .is_target = is_suites || heading == kTargetHeading,
+                      .is_output = is_path && heading == kReportsHeading,
+                      .is_overridden = option->count() > 0 || is_excluded(),
+                      .set = set};
+  }
+  return settables;
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Words words) : words_(std::move(words)) {
@@ -179,10 +230,15 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     AddRunCommands();
     AddJobCommands();
+    AddSearchCommands();
     AddOtherCommands();
     for (const auto& [command, action] : actions_) {
-      if (command->get_name() != "completion" && MayNeed(*command))
-        AddServerFlags(*command, flags_.server);
+      if (!UsesHosts(*command) || !MayNeed(*command)) continue;
+      AddServerFlags(*command, flags_.server);
+      Section own(*command, kOwnHeading);
+      own.Switch("--no-config", flags_.no_config, "Do not read assay.toml");
+      if (TakesDefaults(*command))
+        own.Switch("--no-defaults", flags_.no_defaults, "Take only the hosts from assay.toml");
     }
     app_.footer(
         "Examples:\n  assay run --op softmax --kernel softmax.cu --server gpu-host\n"
@@ -211,10 +267,64 @@ class CommandLine {
     if (app_.get_subcommands().empty()) return InvalidArgument("give a command\n\n{}", app_.help());
     CLI::App* command = app_.get_subcommands().front();
     flags_.bench.enabled = command->get_name() == "bench";
+    if (command->get_name() != "completion" && !flags_.no_config) {
+      const Settables own = TakesDefaults(*command) ? SettablesOf(*command) : Settables();
+      ASSAY_RETURN_IF_ERROR(ApplyProjectFile(own, AllKeys, flags_));
+    }
     return actions_.at(command)(flags_);
   }
 
  private:
+  static bool UsesHosts(const CLI::App& command) {
+    return command.get_name() != "completion" && command.get_name() != "trust";
+  }
+
+  static constexpr std::array kCommandsWithDefaults = {"run", "bench", "submit", "wait", "rerun"};
+  static bool TakesDefaults(const CLI::App& command) {
+    return std::ranges::count(kCommandsWithDefaults, command.get_name()) > 0;
+  }
+
+  static Words AllKeys() {
+    const CommandLine all(Words(kCommandsWithDefaults.begin(), kCommandsWithDefaults.end()));
+    Words keys;
+    for (const char* name : kCommandsWithDefaults) {
+      for (const auto& [key, flag] : SettablesOf(*all.app_.get_subcommand(name)))
+        keys.push_back(key);
+    }
+    return keys;
+  }
+
+  void AddLabelFlag(CLI::App& command) {
+    Section(command, kReportsHeading)
+        .Many("--label", flags_.labels, "K=V",
+              "Label the job; CI or git gives commit, branch and link");
+  }
+
+  Section AddSearch(const char* name, const char* help, const char* example, Action action) {
+    Section add(Add(name, help, example, std::move(action)), kOwnHeading);
+    add.One("--limit", flags_.limit, "N", "List this many (default: 20)");
+    add.Switch("--json", flags_.json, "Print JSON");
+    return add;
+  }
+
+  void AddSearchCommands() {
+    Section jobs = AddSearch("jobs", "List your jobs, newest first",
+                             "jobs --label branch=main --state running,queued", JobsCommand);
+    jobs.List("--state", flags_.states,
+              "preparing|queued|running|finished|cancelled|rejected|aborted",
+              "Only jobs in these states");
+    Section history =
+        AddSearch("history", "Show a case's verdicts over time, and where it first failed",
+                  "history gather/rows/float16/cuda/graph --label branch=main", HistoryCommand);
+    app_.get_subcommand("history")
+        ->add_option("CASE", flags_.first, "A case's full name")
+        ->required();
+    for (Section* section : {&jobs, &history})
+      section->Many("--label", flags_.labels, "K=V", "Only jobs with this label");
+    AddSearch("flaky", "List the cases that passed and failed on the same code",
+              "flaky --server gpu-host", FlakyCommand);
+  }
+
   // CLI11 compares each new flag with all before it, so the long lists are added only on demand.
   bool MayNeed(const CLI::App& command) const {
     return std::ranges::count(words_, command.get_name()) +
@@ -231,7 +341,7 @@ class CommandLine {
 
   CLI::App& AddForJob(const char* name, const char* help, const char* example, Action action) {
     CLI::App& command = Add(name, help, example, std::move(action));
-    command.add_option("JOB", flags_.first, "The job's id")->required();
+    command.add_option("JOB", flags_.first, "The job's id, its start, or last")->required();
     return command;
   }
 
@@ -246,6 +356,7 @@ class CommandLine {
       if (!MayNeed(*command)) continue;
       AddTargetFlags(*command, flags_.target);
       AddCaseFlags(*command, flags_.cases);
+      AddLabelFlag(*command);
     }
     Section timing(bench, "Timing");
     timing.Many("--against", flags_.bench.against, "FILE", "Check and time this kernel in turn");
@@ -256,10 +367,11 @@ class CommandLine {
              "By more than this, beyond the noise (default: 5%)")
         ->needs(baseline);
     for (CLI::App* command : {&run, &bench}) {
-      Section(*command, "Reports").Switch("--list", flags_.list, "Only print the cases' names");
+      Section(*command, kReportsHeading)
+          .Switch("--list", flags_.list, "Only print the cases' names");
       AddReportFlags(*command, flags_.reports);
     }
-    Section(submit, "Reports")
+    Section(submit, kReportsHeading)
         .Switch("--keep-tensors", flags_.keep_tensors,
                 "Keep those of failed cases, for wait --dump");
   }
@@ -269,33 +381,40 @@ class CommandLine {
                              "wait JOB --html report.html", WaitCommand),
                    flags_.reports);
     AddForJob("cancel", "Stop a job", "cancel JOB", CancelCommand);
-    Section(Add("jobs", "List your jobs, newest first", "jobs --server gpu-host", JobsCommand),
-            "Options")
-        .One("--limit", flags_.limit, "N", "List this many (default: 20)");
+    AddForJob("delete", "Remove a job that has ended, with its history", "delete JOB",
+              DeleteCommand);
     CLI::App& show = AddForJob("show", "Describe a job, or one of its cases",
                                "show JOB gather/rows/float16/cuda/graph", ShowCommand);
     show.add_option("CASE", flags_.second, "A case's full name");
     AddVerbose(show, flags_.reports);
     CLI::App& rerun = AddForJob("rerun", "Run a job again, with the same files and seed",
                                 "rerun JOB --failed --dump tensors/", RerunCommand);
-    Section(rerun, "Options")
+    Section(rerun, kOwnHeading)
         .Switch("--failed", flags_.failed, "Only the cases that failed or ended in error");
+    AddLabelFlag(rerun);
     AddReportFlags(rerun, flags_.reports);
     CLI::App& diff = Add("diff", "Compare the verdicts and environments of two runs",
                          "diff a100.json h100.json", DiffCommand);
     diff.add_option("A", flags_.first, "A job's id, or a --json report")->required();
     diff.add_option("B", flags_.second, "Another")->required();
+    Section gate(diff, kOwnHeading);
+    CLI::Option* exit_code =
+        gate.Switch("--exit-code", flags_.exit_code, "Exit as B would with --known-failures A");
+    gate.Switch("--allow-empty", flags_.reports.allow_empty, "Exit 0 if B has no cases")
+        ->needs(exit_code);
     AddVerbose(diff, flags_.reports);
   }
 
   void AddOtherCommands() {
     Add("info", "Describe the host, its devices and its limits", "info --server gpu-host",
         InfoCommand);
+    Add("trust", "Let your credentials go to the hosts that assay.toml names", "trust",
+        TrustCommand);
     Add("ops", "List the operators, or describe one", "ops layer_norm", OpsCommand)
         .add_option("OP", flags_.first, "An operator");
     Section(
         Add("metrics", "Sum up the daemon's metrics", "metrics --server gpu-host", MetricsCommand),
-        "Options")
+        kOwnHeading)
         .Switch("--prometheus", flags_.prometheus, "Print them all, in Prometheus's text format");
     CLI::App& create =
         Add("new", "Write the start of a kernel", "new softmax softmax.cu", NewCommand);

@@ -17,10 +17,15 @@ absl::StatusOr<int> WaitCommand(const Flags& flags);
 absl::StatusOr<int> RerunCommand(const Flags& flags);
 
 absl::StatusOr<int> CancelCommand(const Flags& flags);
-absl::StatusOr<int> JobsCommand(const Flags& flags);
+absl::StatusOr<int> DeleteCommand(const Flags& flags);
 absl::StatusOr<int> ShowCommand(const Flags& flags);
 absl::StatusOr<int> DiffCommand(const Flags& flags);
 
+absl::StatusOr<int> JobsCommand(const Flags& flags);
+absl::StatusOr<int> HistoryCommand(const Flags& flags);
+absl::StatusOr<int> FlakyCommand(const Flags& flags);
+
+absl::StatusOr<int> TrustCommand(const Flags& flags);
 absl::StatusOr<int> InfoCommand(const Flags& flags);
 absl::StatusOr<int> MetricsCommand(const Flags& flags);
 

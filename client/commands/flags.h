@@ -12,8 +12,20 @@ namespace assay::client {
 
 using Words = std::vector<std::string>;
 
-// Holds only what the flags said. `Hosts` falls back on the ASSAY_* variables.
+// What assay.toml says about the hosts. It may have come with a checkout.
+struct ProjectHosts {
+  std::string file;
+  Words addresses;
+  bool tls = false;
+  std::string tls_ca;
+  std::string connect_timeout;
+  std::string reconnect_timeout;
+};
+
+// Holds only what the flags said. `Hosts` falls back on the ASSAY_* variables, and then on
+// `project`.
 struct ServerFlags {
+  ProjectHosts project;
   Words addresses;
   std::string token_file;
   bool tls = false;
@@ -64,6 +76,7 @@ struct CaseFlags {
   bool sanitize = false;
   bool isolate = false;
   bool poison = false;
+  bool keep_going = false;
 };
 
 struct ReportFlags {
@@ -72,7 +85,10 @@ struct ReportFlags {
   std::string html;
   std::string metrics_file;
   std::string dump;
+  std::string summary;
   std::string min_passed;
+  std::string known_failures;
+  bool allow_empty = false;
   bool dump_all = false;
   bool verbose = false;
 };
@@ -99,6 +115,13 @@ struct Flags {
   bool keep_tensors = false;
   bool prometheus = false;
   int limit = 20;
+  Words labels;
+  Words states;
+  bool json = false;
+  bool exit_code = false;
+  bool no_config = false;
+  // Also set once assay.toml's defaults are applied, so that a replay command does without them.
+  bool no_defaults = false;
 };
 
 }  // namespace assay::client

@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "client/commands/commands.h"
 #include "client/commands/hosts.h"
-#include "client/report/environment.h"
-#include "client/report/format.h"
+#include "report/environment.h"
+#include "report/format.h"
 
 namespace assay::client {
 namespace {

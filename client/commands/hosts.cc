@@ -7,22 +7,37 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "client/report/run_results.h"
+#include "client/commands/trusted_hosts.h"
 #include "client/report/terminal.h"
 #include "client/suite/spellings.h"
+#include "proto/verdicts.h"
+#include "report/run_results.h"
 
 namespace assay::client {
 namespace {
 
-std::string FlagOr(const std::string& flag, const char* variable, const char* fallback = "") {
+std::string FlagOr(const std::string& flag, const char* variable,
+                   const std::string& fallback = "") {
   if (!flag.empty()) return flag;
   const char* value = std::getenv(variable);
   return value == nullptr || *value == '\0' ? fallback : value;
 }
 
-Words Addresses(const ServerFlags& flags) {
+Words UsersAddresses(const ServerFlags& flags) {
   if (!flags.addresses.empty()) return flags.addresses;
   return absl::StrSplit(FlagOr("", "ASSAY_SERVER"), absl::ByAnyChar(", "), absl::SkipEmpty());
+}
+
+Words Addresses(const ServerFlags& flags) {
+  const Words own = UsersAddresses(flags);
+  return own.empty() ? flags.project.addresses : own;
+}
+
+// The project's TLS settings are about its own hosts, and no others.
+bool AreTheProjects(const ServerFlags& flags) {
+  return std::ranges::all_of(Addresses(flags), [&](const std::string& address) {
+    return std::ranges::count(flags.project.addresses, address) > 0;
+  });
 }
 
 absl::StatusOr<std::string> ReadCredential(const std::string& path) {
@@ -58,21 +73,32 @@ absl::StatusOr<ConnectionOptions> OptionsFrom(const ServerFlags& flags, bool has
     return InvalidArgument("a token must be one word of printable ASCII");
   }
   ASSAY_ASSIGN_OR_RETURN(options.ca, ReadPem(FlagOr(flags.tls_ca, "ASSAY_TLS_CA")));
+  const ProjectHosts& project = flags.project;
+  const bool uses_projects_ca =
+      options.ca.empty() && !project.tls_ca.empty() && AreTheProjects(flags);
+  if (uses_projects_ca) {
+    ASSAY_ASSIGN_OR_RETURN(options.ca, ReadPem(project.tls_ca));
+  }
   ASSAY_ASSIGN_OR_RETURN(options.certificate, ReadPem(FlagOr(flags.tls_cert, "ASSAY_TLS_CERT")));
   ASSAY_ASSIGN_OR_RETURN(options.key, ReadPem(FlagOr(flags.tls_key, "ASSAY_TLS_KEY")));
   if (options.certificate.empty() != options.key.empty()) {
     return InvalidArgument("--tls-cert and --tls-key go together");
   }
-  const std::string tls = FlagOr("", "ASSAY_TLS", "0");
+  const bool has_credentials = !options.token.empty() || !options.certificate.empty();
+  if (has_credentials && (uses_projects_ca || UsersAddresses(flags).empty())) {
+    ASSAY_RETURN_IF_ERROR(CheckTrusted(project, Addresses(flags), uses_projects_ca));
+  }
+  const std::string tls = FlagOr("", "ASSAY_TLS", project.tls && AreTheProjects(flags) ? "1" : "0");
   options.tls = flags.tls || (tls != "0" && tls != "false") || !options.ca.empty() ||
                 !options.certificate.empty();
+  const std::string connect =
+      FlagOr(flags.connect_timeout, "ASSAY_CONNECT_TIMEOUT", project.connect_timeout);
   ASSAY_ASSIGN_OR_RETURN(options.connect_timeout,
-                         ParseTimeout(FlagOr(flags.connect_timeout, "ASSAY_CONNECT_TIMEOUT", "2s"),
-                                      "--connect-timeout"));
-  ASSAY_ASSIGN_OR_RETURN(options.reconnect_timeout,
-                         ParseTimeout(FlagOr(flags.reconnect_timeout, "ASSAY_RECONNECT_TIMEOUT",
-                                             has_spares ? "10s" : "5m"),
-                                      "--reconnect-timeout"));
+                         ParseTimeout(connect.empty() ? "2s" : connect, "--connect-timeout"));
+  std::string reconnect =
+      FlagOr(flags.reconnect_timeout, "ASSAY_RECONNECT_TIMEOUT", project.reconnect_timeout);
+  if (reconnect.empty()) reconnect = has_spares ? "10s" : "5m";
+  ASSAY_ASSIGN_OR_RETURN(options.reconnect_timeout, ParseTimeout(reconnect, "--reconnect-timeout"));
   options.on_outage = [](const std::string& address) {
     PrintNotice(fmt::format("{} does not answer; trying again", address));
   };
@@ -92,7 +118,7 @@ absl::StatusOr<Hosts> Hosts::Named(const ServerFlags& flags) {
   ASSAY_ASSIGN_OR_RETURN(const std::vector<Endpoint> endpoints, ResolveEndpoints(Addresses(flags)));
   if (endpoints.empty()) {
     return InvalidArgument(
-        "jobs are kept by a running assayd: name one with --server or ASSAY_SERVER");
+        "jobs are kept by a running assayd: name one with --server, ASSAY_SERVER or assay.toml");
   }
   ASSAY_ASSIGN_OR_RETURN(const ConnectionOptions options,
                          OptionsFrom(flags, endpoints.size() > 1 && !flags.each_host));
@@ -128,11 +154,11 @@ absl::Status Hosts::WithAny(absl::FunctionRef<absl::Status(Connection&)> use) {
 }
 
 absl::StatusOr<int> Hosts::PrintEach(
-    absl::FunctionRef<absl::StatusOr<std::string>(Connection&)> describe) {
+    absl::FunctionRef<absl::StatusOr<std::string>(Connection&)> describe, bool with_headings) {
   ASSAY_ASSIGN_OR_RETURN(const std::vector<Connection*> all, Connect());
   int status = kExitPassed;
   for (Connection* host : all) {
-    if (all.size() > 1)
+    if (all.size() > 1 && with_headings)
       Print(Printable(fmt::format("{}# {}\n", host == all[0] ? "" : "\n", host->address())));
     const absl::StatusOr<std::string> text = describe(*host);
     if (text.ok()) {
@@ -145,7 +171,31 @@ absl::StatusOr<int> Hosts::PrintEach(
   return status;
 }
 
-absl::StatusOr<Hosts::FoundJob> Hosts::FindJob(const std::string& id, v1::JobSpec* spec) {
+absl::StatusOr<std::string> Hosts::WholeId(const std::string& word) {
+  constexpr size_t kIdLength = 16;
+  constexpr int kMostNamed = 5;
+  if (word.empty()) return InvalidArgument("a job's id cannot be empty");
+  if (word.size() >= kIdLength) return word;
+  const bool is_last = word == "last";
+  v1::JobFilter filter;
+  filter.set_only_own(is_last);
+  if (!is_last) filter.set_id_prefix(Printable(word));
+  // A host that does not answer may have the job that is meant, so that is an error.
+  std::vector<v1::Job> jobs;
+  for (const auto& host : connections_) {
+    ASSAY_ASSIGN_OR_RETURN(const auto found, host->ListJobs(is_last ? 1 : kMostNamed, filter));
+    jobs.insert(jobs.end(), found.begin(), found.end());
+  }
+  if (jobs.empty() && is_last) return InvalidArgument("you have no job yet, or all have expired");
+  if (jobs.empty()) return word;
+  if (is_last || jobs.size() == 1) return std::ranges::max(jobs, IsOlder<v1::Job>).id();
+  std::string ids;
+  for (const v1::Job& job : jobs) ids += " " + job.id();
+  return InvalidArgument("'{}' is the start of several jobs' ids, such as{}", word, ids);
+}
+
+absl::StatusOr<Hosts::FoundJob> Hosts::FindJob(const std::string& word, v1::JobSpec* spec) {
+  ASSAY_ASSIGN_OR_RETURN(const std::string id, WholeId(word));
   absl::Status why = InvalidArgument("there is no job '{}', or it has expired", id);
   for (const auto& host : connections_) {
     absl::StatusOr<v1::Job> job = host->GetJob(Printable(id), spec);

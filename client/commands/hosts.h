@@ -26,13 +26,15 @@ class Hosts {
 
   // Prints what `describe` gives for each host. Returns the exit status.
   absl::StatusOr<int> PrintEach(
-      absl::FunctionRef<absl::StatusOr<std::string>(Connection&)> describe);
+      absl::FunctionRef<absl::StatusOr<std::string>(Connection&)> describe,
+      bool with_headings = true);
 
   struct FoundJob {
     Connection* host;
     v1::Job job;
   };
-  absl::StatusOr<FoundJob> FindJob(const std::string& id, v1::JobSpec* spec = nullptr);
+  // Takes an id, the start of only one, or "last".
+  absl::StatusOr<FoundJob> FindJob(const std::string& word, v1::JobSpec* spec = nullptr);
 
   bool is_private() const { return daemon_ != nullptr; }
   // What a private daemon has printed.
@@ -42,6 +44,8 @@ class Hosts {
   std::string FlagsFor(const Connection& host) const;
 
  private:
+  absl::StatusOr<std::string> WholeId(const std::string& word);
+
   ServerFlags flags_;
   std::unique_ptr<PrivateDaemon> daemon_;
   std::vector<std::unique_ptr<Connection>> connections_;

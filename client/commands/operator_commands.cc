@@ -9,12 +9,12 @@
 #include "base/text.h"
 #include "client/commands/commands.h"
 #include "client/commands/hosts.h"
-#include "client/report/format.h"
 #include "client/report/terminal.h"
 #include "embedded/kernel_cc_in.h"
 #include "embedded/kernel_cu_in.h"
 #include "embedded/kernel_py_in.h"
 #include "proto/names.h"
+#include "report/format.h"
 
 namespace assay::client {
 namespace {

@@ -8,10 +8,11 @@
 
 #include "base/text.h"
 #include "client/report/console.h"
-#include "client/report/html.h"
+#include "client/report/html_file.h"
 #include "client/report/json.h"
 #include "client/report/junit.h"
 #include "client/report/metrics_file.h"
+#include "client/report/summary.h"
 #include "client/report/terminal.h"
 #include "client/run/dump.h"
 #include "proto/verdicts.h"
@@ -42,13 +43,14 @@ absl::StatusOr<Baseline> LoadBaseline(const BenchFlags& flags) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Reporter>> Reporter::Open(const Flags& flags, const Hosts& hosts) {
+absl::StatusOr<std::unique_ptr<Reporter>> Reporter::Open(const Flags& flags, Hosts& hosts) {
   std::unique_ptr<Reporter> reporter(new Reporter(flags, hosts));
   if (!flags.bench.baseline.empty()) {
     ASSAY_ASSIGN_OR_RETURN(reporter->baseline_, LoadBaseline(flags.bench));
     reporter->timings_ = BenchTable(&*reporter->baseline_);
   }
   ASSAY_RETURN_IF_ERROR(reporter->ReadMinPassed());
+  ASSAY_ASSIGN_OR_RETURN(reporter->precedents_, Precedents::Open(flags, hosts));
   ASSAY_RETURN_IF_ERROR(AsUsageError(WithContext(reporter->OpenReports(), "cannot write")));
   return reporter;
 }
@@ -68,7 +70,8 @@ absl::Status Reporter::OpenReports() {
   const ReportFlags& paths = flags_.reports;
   if (!paths.dump.empty()) ASSAY_RETURN_IF_ERROR(MakeDumpFolder(paths.dump));
   std::set<std::string> seen;
-  for (const std::string& path : {paths.json, paths.junit, paths.html, paths.metrics_file}) {
+  for (const std::string& path :
+       {paths.json, paths.junit, paths.html, paths.metrics_file, paths.summary}) {
     if (path.empty()) continue;
     ASSAY_RETURN_IF_ERROR(CheckWritable(path));
     std::error_code ignored;
@@ -79,13 +82,15 @@ absl::Status Reporter::OpenReports() {
   }
   if (!paths.json.empty()) reports_.push_back(JsonReport(paths.json));
   if (!paths.junit.empty()) reports_.push_back(JUnitReport(paths.junit, flags_.server.each_host));
-  if (!paths.html.empty()) reports_.push_back(HtmlReport(paths.html, digest_));
+  if (!paths.html.empty()) reports_.push_back(std::make_unique<HtmlFile>(paths.html, digest_));
+  if (!paths.summary.empty()) reports_.push_back(SummaryReport(paths.summary, digest_));
   if (!paths.metrics_file.empty()) reports_.push_back(MetricsReport(paths.metrics_file));
   return absl::OkStatus();
 }
 
 Observer Reporter::observer() {
-  return {.prepare = std::bind_front(&Reporter::Prepare, this),
+  return {.compare = std::bind_front(&Precedents::Mark, precedents_.get()),
+          .prepare = std::bind_front(&Reporter::Prepare, this),
           .on_result = std::bind_front(&Reporter::Add, this),
           .on_tick = ShowProgress,
           .on_notice = PrintNotice};
@@ -97,7 +102,10 @@ absl::Status Reporter::Prepare(Connection& host, v1::CaseResult& result) {
   if (result.replay().starts_with(kStart)) {
     // `run` would pass a case that fails only while timed, or only in the other kernel.
     const std::string start = flags_.bench.enabled ? "assay bench" : "assay run";
-    result.mutable_replay()->replace(0, kStart.size(), start + hosts_.FlagsFor(host));
+    const char* project = flags_.no_config     ? " --no-config"
+                          : flags_.no_defaults ? " --no-defaults"
+                                               : "";
+    result.mutable_replay()->replace(0, kStart.size(), start + project + hosts_.FlagsFor(host));
     for (const std::string& file : flags_.bench.against) {
       *result.mutable_replay() += " --against " + ShellQuote(file);
     }
@@ -137,7 +145,7 @@ std::string Reporter::ExtrasText(const RunResults& run) const {
 
 // A comparison that was asked for and never made must not look green.
 void Reporter::CheckComparisons(RunResults& run) const {
-  if (ExitStatus(run) != kExitPassed) return;
+  if (ExitStatus(run) != kExitPassed || Total(run.counts) == 0) return;
   if (!flags_.bench.against.empty() && timed_against_ == 0) {
     run.AddProblem(InvalidArgument(
         "--against: that kernel was timed on no case. It is for another device, or covers none"));
@@ -154,13 +162,10 @@ void Reporter::CheckComparisons(RunResults& run) const {
 int Reporter::Finish(RunResults run) {
   // The share is a binary fraction, so 7% of 100 comes out a little above 7.
   const double by_share = std::ceil(least_share_passed_ * static_cast<double>(wanted_) - 1e-6);
-  run.least_passed = std::max(least_passed_, static_cast<int64_t>(by_share));
-  for (const auto& [name, test] : digest_.tests()) {
-    const std::string why = test.gpu_use.WhyAllSkipped();
-    if (why.empty()) continue;
-    run.skipped_on_gpu.push_back(
-        fmt::format("{} had a GPU, and skipped every test, {}", name, why));
-  }
+  if (!flags_.reports.min_passed.empty())
+    run.least_passed = std::max(least_passed_, static_cast<int64_t>(by_share));
+  run.allow_empty = flags_.reports.allow_empty;
+  run.skipped_on_gpu = digest_.WhySkippedOnGpu();
   CheckComparisons(run);
   for (const auto& report : reports_) {
     const absl::Status written = report->Finish(run);

@@ -9,10 +9,11 @@
 
 #include "client/commands/flags.h"
 #include "client/commands/hosts.h"
+#include "client/commands/precedents.h"
 #include "client/report/bench.h"
-#include "client/report/digest.h"
 #include "client/report/report_file.h"
 #include "client/run/dispatch.h"
+#include "report/digest.h"
 
 namespace assay::client {
 
@@ -20,7 +21,7 @@ namespace assay::client {
 class Reporter {
  public:
   // Fails if a report could not be written, so that no run is wasted.
-  static absl::StatusOr<std::unique_ptr<Reporter>> Open(const Flags& flags, const Hosts& hosts);
+  static absl::StatusOr<std::unique_ptr<Reporter>> Open(const Flags& flags, Hosts& hosts);
 
   Observer observer();
 
@@ -39,6 +40,7 @@ class Reporter {
 
   const Flags& flags_;
   const Hosts& hosts_;
+  std::unique_ptr<Precedents> precedents_;
   Digest digest_;
   std::vector<std::unique_ptr<Report>> reports_;
   std::optional<Baseline> baseline_;

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "client/commands/commands.h"
 #include "client/commands/empty_run.h"
+#include "client/commands/job_labels.h"
 #include "client/commands/reporter.h"
 #include "client/commands/spec.h"
 #include "client/report/terminal.h"
@@ -31,7 +32,7 @@ absl::Status CheckFileFits(Hosts& hosts, int64_t bytes) {
   return fits;
 }
 
-absl::StatusOr<int> ListCaseNames(const Dispatch& dispatch, Hosts& hosts) {
+absl::StatusOr<int> ListCaseNames(const Dispatch& dispatch, Hosts& hosts, bool allow_empty) {
   int64_t count = 0;
   const auto list = [&](Connection& host) {
     ASSAY_RETURN_IF_ERROR(host.Upload(dispatch.uploads));
@@ -47,10 +48,10 @@ absl::StatusOr<int> ListCaseNames(const Dispatch& dispatch, Hosts& hosts) {
   };
   ASSAY_RETURN_IF_ERROR(hosts.WithAny(list));
 
-  return count > 0 ? kExitPassed : kExitNothingRan;
+  return count > 0 || allow_empty ? kExitPassed : kExitNothingRan;
 }
 
-absl::StatusOr<int> RunAndReport(const Dispatch& dispatch, const Flags& flags, const Hosts& hosts) {
+absl::StatusOr<int> RunAndReport(const Dispatch& dispatch, const Flags& flags, Hosts& hosts) {
   std::optional<Seconds> explore;
   if (!flags.cases.explore.empty()) {
     const auto time = ParseDuration(flags.cases.explore);
@@ -96,7 +97,11 @@ absl::StatusOr<int> RunCommand(const Flags& flags) {
   ASSAY_RETURN_IF_ERROR(hosts.status());
   if (flags.target.builtin)
     ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(flags.cases, *hosts, dispatch.spec));
-  if (flags.list) return ListCaseNames(dispatch, *hosts);
+  if (flags.list) return ListCaseNames(dispatch, *hosts, flags.reports.allow_empty);
+  // A private daemon keeps no job, so git need not be asked.
+  ASSAY_ASSIGN_OR_RETURN(*dispatch.spec.mutable_labels(), hosts->is_private()
+                                                              ? WithLabelFlags(flags.labels)
+                                                              : LabelsOfNewJob(flags.labels));
   ASSAY_ASSIGN_OR_RETURN(dispatch.hosts, hosts->Connect());
   if (dispatch.hosts.size() > 1 && !dispatch.each_host) AddFileTimes(dispatch.hosts, dispatch.spec);
   return RunAndReport(dispatch, flags, *hosts);
@@ -107,6 +112,7 @@ absl::StatusOr<int> SubmitCommand(const Flags& flags) {
   Uploads uploads = {.paths = {}, .check_size = std::bind_front(CheckFileFits, std::ref(hosts))};
   ASSAY_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeSpec(flags, uploads));
   if (flags.target.builtin) ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(flags.cases, hosts, spec));
+  ASSAY_ASSIGN_OR_RETURN(*spec.mutable_labels(), LabelsOfNewJob(flags.labels));
   const auto submit = [&](Connection& host) -> absl::Status {
     ASSAY_RETURN_IF_ERROR(host.Upload(uploads));
     ASSAY_ASSIGN_OR_RETURN(const v1::Job job, host.Submit(spec));
@@ -128,6 +134,8 @@ absl::StatusOr<int> RerunCommand(const Flags& flags) {
   ASSAY_ASSIGN_OR_RETURN(Hosts hosts, Hosts::Named(flags.server));
   v1::JobSpec spec;
   ASSAY_ASSIGN_OR_RETURN(const Hosts::FoundJob found, hosts.FindJob(flags.first, &spec));
+  (*spec.mutable_labels())[kRerunLabel] = found.job.id();
+  ASSAY_ASSIGN_OR_RETURN(*spec.mutable_labels(), WithLabelFlags(flags.labels, spec.labels()));
   v1::RunOptions& options = *spec.mutable_options();
   options.set_dumps(DumpsWanted(flags.reports));
   if (flags.failed) {
@@ -135,7 +143,7 @@ absl::StatusOr<int> RerunCommand(const Flags& flags) {
     if (options.only_cases().empty()) {
       PrintNotice(fmt::format("no case of job {} failed", found.job.id()));
       Print(SummaryLine({}) + "\n");
-      return kExitNothingRan;
+      return flags.reports.allow_empty ? kExitPassed : kExitNothingRan;
     }
   }
   // The job's files are on its own host.

@@ -7,13 +7,13 @@
 #include <random>
 
 #include "base/text.h"
-#include "client/report/run_results.h"
 #include "client/report/terminal.h"
 #include "client/suite/code/header_sets.h"
 #include "client/suite/files/paths.h"
 #include "client/suite/spellings.h"
 #include "client/suite/suite_search.h"
 #include "proto/names.h"
+#include "report/run_results.h"
 
 namespace assay::client {
 namespace {
@@ -93,6 +93,7 @@ absl::StatusOr<v1::RunOptions> MakeOptions(const CaseFlags& flags) {
   options.set_sanitize(flags.sanitize);
   options.set_isolate(flags.isolate);
   options.set_poison(flags.poison);
+  options.set_keep_going(flags.keep_going);
   v1::RunOptions::Leaks leaks = v1::RunOptions::LEAKS_WARN;
   if (!v1::RunOptions::Leaks_Parse("LEAKS_" + absl::AsciiStrToUpper(flags.leaks), &leaks)) {
     return InvalidArgument("--leaks: '{}' is not warn, fail or keep", flags.leaks);
@@ -148,7 +149,8 @@ absl::Status AddLocalSuites(const TargetFlags& target, v1::JobSpec& spec, Upload
   ASSAY_ASSIGN_OR_RETURN(const bool has_sweep, HasSweep(target));
   if (paths.empty() && !has_sweep && !has_gtest && !has_pytest && !target.builtin) {
     return InvalidArgument(
-        "nothing to test: give a suite or a folder, --op, --pytest, --gtest or --builtin");
+        "nothing to test: give a suite or a folder, --op, --pytest, --gtest or --builtin, or list "
+        "`suites` in assay.toml");
   }
   if (!paths.empty()) {
     ASSAY_ASSIGN_OR_RETURN(std::vector<v1::Suite> suites, LoadSuites(paths, uploads));

@@ -18,6 +18,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/no_room.h"
+#include "proto/labels.h"
 #include "proto/verdicts.h"
 
 namespace assay::client {
@@ -85,6 +86,15 @@ std::string_view TlsHint(const grpc::Status& status, bool tls) {
   return hung_up && !tls ? "; if it serves TLS, add --tls or --tls-ca" : "";
 }
 
+// An older daemon ignores a filter.
+bool Meets(const v1::JobFilter& filter, const v1::Job& job) {
+  const auto has = [&](const auto& label) {
+    return LabelOf(job.labels(), label.first) == label.second;
+  };
+  return job.id().starts_with(filter.id_prefix()) && std::ranges::all_of(filter.labels(), has) &&
+         (filter.states().empty() || std::ranges::count(filter.states(), job.state()) > 0);
+}
+
 std::string NewRequestId() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
@@ -118,7 +128,9 @@ class Connection::Caller {
       const grpc::Status status = call(stub_, context);
       if (!IsOutage(status)) {
         Heard();
-        return Answer(status, context);
+        if (status.error_code() != grpc::UNIMPLEMENTED) return Answer(status, context);
+        return absl::UnimplementedError(address() +
+                                        " lacks this call: it is an older assayd, or none");
       }
       // A daemon that is draining refuses the call itself, and is worth waiting for.
       if (answers_ == 0 && channel_->GetState(false) == GRPC_CHANNEL_READY) Heard();
@@ -148,6 +160,20 @@ class Connection::Caller {
       return (stub.*method)(&context, request, &response);
     }));
     return response;
+  }
+
+  template <typename Method, typename Request, typename Response>
+  absl::StatusOr<Response> CallForPages(Method method, Request request,
+                                        int (Response::*size)() const) {
+    Response all;
+    do {
+      ASSAY_ASSIGN_OR_RETURN(const Response page, Call(method, request));
+      all.MergeFrom(page);
+      all.set_next_page_token(page.next_page_token());
+      request.set_page_token(page.next_page_token());
+      request.set_page_size(request.page_size() - (page.*size)());
+    } while (!request.page_token().empty() && request.page_size() > 0);
+    return all;
   }
 
   absl::Status UploadOne(const std::string& digest, const std::string& path,
@@ -311,16 +337,38 @@ absl::StatusOr<v1::Job> Connection::GetJob(const std::string& id, v1::JobSpec* s
   return response.job();
 }
 
-absl::StatusOr<std::vector<v1::Job>> Connection::ListJobs(int limit) {
-  std::vector<v1::Job> jobs;
+absl::StatusOr<std::vector<v1::Job>> Connection::ListJobs(int limit, const v1::JobFilter& filter) {
   v1::ListJobsRequest request;
-  do {
-    request.set_page_size(std::min<int>(1000, limit - std::ssize(jobs)));
-    ASSAY_ASSIGN_OR_RETURN(const auto page, caller_->Call(&Stub::ListJobs, request));
-    jobs.insert(jobs.end(), page.jobs().begin(), page.jobs().end());
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty() && std::ssize(jobs) < limit);
-  return jobs;
+  request.set_page_size(limit);
+  *request.mutable_filter() = filter;
+  ASSAY_ASSIGN_OR_RETURN(const auto all, caller_->CallForPages(&Stub::ListJobs, std::move(request),
+                                                               &v1::ListJobsResponse::jobs_size));
+  if (std::ranges::all_of(all.jobs(), std::bind_front(Meets, std::cref(filter))))
+    return std::vector<v1::Job>(all.jobs().begin(), all.jobs().end());
+  return absl::UnimplementedError(address() + " runs an older assayd, which cannot filter jobs");
+}
+
+absl::Status Connection::Delete(const std::string& id) {
+  v1::DeleteJobRequest request;
+  request.set_job_id(id);
+  return caller_->Call(&Stub::DeleteJob, request).status();
+}
+
+absl::StatusOr<v1::GetCaseHistoryResponse> Connection::GetCaseHistory(
+    v1::GetCaseHistoryRequest request) {
+  return caller_->CallForPages(&Stub::GetCaseHistory, std::move(request),
+                               &v1::GetCaseHistoryResponse::runs_size);
+}
+
+absl::StatusOr<v1::ListFlakyCasesResponse> Connection::ListFlakyCases(
+    v1::ListFlakyCasesRequest request) {
+  return caller_->CallForPages(&Stub::ListFlakyCases, std::move(request),
+                               &v1::ListFlakyCasesResponse::cases_size);
+}
+
+absl::StatusOr<v1::GetLatestRunsResponse> Connection::GetLatestRuns(
+    const v1::GetLatestRunsRequest& request) {
+  return caller_->Call(&Stub::GetLatestRuns, request);
 }
 
 absl::Status Connection::ListCases(const v1::JobSpec& spec,

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "assay/v1/job.pb.h"
+#include "assay/v1/history.pb.h"
 #include "base/clock.h"
 #include "client/connection/endpoint.h"
 #include "client/suite/suite_loader.h"
@@ -59,7 +59,12 @@ class Connection {
   absl::Status ResultsSoFar(const v1::Job& job, absl::FunctionRef<void(Results&)> on_results);
   absl::StatusOr<v1::Job> Cancel(const std::string& id);
   absl::StatusOr<v1::Job> GetJob(const std::string& id, v1::JobSpec* spec = nullptr);
-  absl::StatusOr<std::vector<v1::Job>> ListJobs(int limit);
+  absl::StatusOr<std::vector<v1::Job>> ListJobs(int limit, const v1::JobFilter& filter = {});
+  absl::Status Delete(const std::string& id);
+  // These two join pages, up to the request's `page_size` in all.
+  absl::StatusOr<v1::GetCaseHistoryResponse> GetCaseHistory(v1::GetCaseHistoryRequest request);
+  absl::StatusOr<v1::ListFlakyCasesResponse> ListFlakyCases(v1::ListFlakyCasesRequest request);
+  absl::StatusOr<v1::GetLatestRunsResponse> GetLatestRuns(const v1::GetLatestRunsRequest& request);
   absl::Status ListCases(const v1::JobSpec& spec,
                          absl::FunctionRef<void(const std::string&)> on_name);
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/report/format.h"
 #include "proto/names.h"
+#include "report/format.h"
 
 namespace assay::client {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "base/text.h"
 #include "client/report/explain.h"
-#include "client/report/format.h"
 #include "client/report/terminal.h"
 #include "proto/names.h"
 #include "proto/verdicts.h"
+#include "report/format.h"
 
 namespace assay::client {
 namespace {
@@ -97,11 +97,9 @@ std::string GroupText(const TestDigest& test, const FailureGroup& group, bool ex
 std::string FailuresText(const Digest& digest, bool verbose) {
   std::string text;
   int groups = 0;
-  for (const auto& [name, test] : digest.tests()) {
-    for (const auto& [cause, group] : test.failures) {
-      if (++groups > kMostListed && !verbose) continue;
-      text += "\n" + GroupText(test, group, verbose || groups <= kMostExplained);
-    }
+  for (const auto& [test, group] : digest.Failures()) {
+    if (++groups > kMostListed && !verbose) continue;
+    text += "\n" + GroupText(*test, *group, verbose || groups <= kMostExplained);
   }
   if (groups <= kMostExplained || verbose) return text;
   return text + fmt::format("\n{} of {} groups of failures are explained; --verbose explains all\n",
@@ -229,13 +227,14 @@ std::string ClosingText(const RunResults& run, bool name_jobs) {
   if (status == kExitCancelled) text += "The run was cancelled.\n";
   if (!run.skipped_on_gpu.empty()) {
     for (const std::string& why : run.skipped_on_gpu) text += OneLine(why, 600) + "\n";
-  } else if (status == kExitNothingRan && run.counts.passed() > 0) {
-    text +=
-        fmt::format("Too few cases passed: --min-passed asks for {}.\n", Grouped(run.least_passed));
-  } else if (status == kExitNothingRan) {
+  } else if (status == kExitNothingRan && run.counts.passed() + run.known_failures > 0) {
+    text += fmt::format("Too few cases passed: --min-passed asks for {}.\n",
+                        Grouped(run.least_passed.value_or(1)));
+  } else if (status == kExitNothingRan || (status == kExitPassed && Total(run.counts) == 0)) {
     text += Total(run.counts) == 0 ? "No case matches" : "No case ran";
     text += (run.why_no_cases.empty() ? "" : ": " + run.why_no_cases) + ".\n";
   }
+  if (run.known_failures > 0) text += KnownFailuresText(run) + "\n";
   const Style style = status == kExitPassed ? Style::kGreen : Style::kRed;
   return text + Styled(style, SummaryLine(run.counts)) + "\n";
 }

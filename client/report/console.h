@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "client/report/digest.h"
-#include "client/report/run_results.h"
+#include "report/digest.h"
+#include "report/run_results.h"
 
 namespace assay::client {
 

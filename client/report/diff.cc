@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "base/text.h"
-#include "client/report/environment.h"
-#include "client/report/format.h"
 #include "proto/names.h"
 #include "proto/verdicts.h"
+#include "report/environment.h"
+#include "report/format.h"
 
 namespace assay::client {
 namespace {

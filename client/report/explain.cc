@@ -8,8 +8,9 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "client/report/format.h"
 #include "proto/names.h"
+#include "report/format.h"
+#include "report/precedent.h"
 #include "tensor/shape.h"
 
 namespace assay::client {
@@ -157,6 +158,8 @@ std::string Explain(const v1::CaseResult& result, bool whole) {
   for (const v1::Check& check : result.checks()) {
     if (!check.passed()) text += Field(check.name(), CheckText(check));
   }
+  text += Field("history", PrecedentText(result));
+  if (result.known_failure()) text += Field("known", "--known-failures has this failure too");
   if (whole) {
     text += Field("checks held", HeldChecksText(result));
     for (const std::string& warning : result.warnings()) text += Field("warning", warning);

@@ -7,7 +7,7 @@
 #include <google/protobuf/util/type_resolver.h>
 #include <google/protobuf/util/type_resolver_util.h>
 
-#include "client/report/json_text.h"
+#include "report/json_text.h"
 
 namespace assay::client {
 namespace {

@@ -1,17 +1,25 @@
 #include "client/report/junit.h"
 
-#include <cstdio>
 #include <map>
 #include <pugixml.hpp>
+#include <set>
 
 #include "base/text.h"
 #include "client/report/explain.h"
-#include "client/report/format.h"
+#include "client/report/terminal.h"
+#include "client/report/trimmed_texts.h"
 #include "proto/names.h"
 #include "proto/verdicts.h"
+#include "report/digest.h"
+#include "report/format.h"
+#include "report/precedent.h"
 
 namespace assay::client {
 namespace {
+
+// GitLab ignores a report of 30 MB.
+constexpr int64_t kMostJUnitBytes = 29'000'000;
+constexpr std::string_view kSuiteEnd = "  </testsuite>\n";
 
 void SetAttribute(pugi::xml_node node, const char* name, std::string_view value) {
   node.append_attribute(name) = Printable(value).c_str();
@@ -35,7 +43,7 @@ std::string StartOf(pugi::xml_node node, int depth) {
   return text + "\n";
 }
 
-std::string CaseXml(const v1::CaseResult& result, const std::string& class_name) {
+std::string CaseXml(const v1::CaseResult& result, const std::string& class_name, bool is_full) {
   pugi::xml_document document;
   pugi::xml_node node = document.append_child("testcase");
   SetAttribute(node, "name", result.name());
@@ -43,16 +51,17 @@ std::string CaseXml(const v1::CaseResult& result, const std::string& class_name)
   if (!result.file().empty()) SetAttribute(node, "file", result.file());
   SetAttribute(node, "time", fmt::format("{:.6f}", WorkSeconds(result)));
   if (result.verdict() == v1::VERDICT_SKIPPED) {
-    SetAttribute(node.append_child("skipped"), "message", result.reason());
+    const pugi::xml_node skipped = node.append_child("skipped");
+    if (is_full) SetAttribute(skipped, "message", result.reason());
   } else if (result.verdict() != v1::VERDICT_PASSED) {
     const bool failed = CountsAsFailed(result.verdict());
     const pugi::xml_node detail = node.append_child(failed ? "failure" : "error");
     const std::string& check = FailedCheck(result).name();
     SetAttribute(detail, "type", failed && !check.empty() ? check : Name(result.verdict()));
-    SetAttribute(detail, "message", result.reason());
-    detail.text() = Explain(result).c_str();
+    SetAttribute(detail, "message", is_full ? result.reason() : "trimmed to fit");
+    if (is_full) detail.text() = Explain(result).c_str();
   }
-  if (!result.output().empty()) {
+  if (is_full && !result.output().empty()) {
     node.append_child("system-out").text() = Printable(result.output()).c_str();
   }
   return XmlText(node, 2);
@@ -77,8 +86,11 @@ class JUnitWriter : public Report {
     Tally(result, suite.counts);
     Tally(result, counts_);
     suite.seconds += WorkSeconds(result);
-    suite.latest += CaseXml(result, result.suite() + "." + result.test() + host);
-    if (suite.latest.size() >= 1 << 16) Spill(suite);
+    const std::string class_name = result.suite() + "." + result.test() + host;
+    const TrimmedTexts::Rank rank = RankOf(result, class_name);
+    const bool has_detail = result.verdict() != v1::VERDICT_PASSED || !result.output().empty();
+    cases_.Add(suite.cases, rank, CaseXml(result, class_name, false),
+               has_detail && cases_.WantsDetail(rank) ? CaseXml(result, class_name, true) : "");
   }
 
   absl::Status Finish(const RunResults& run) override {
@@ -92,43 +104,46 @@ class JUnitWriter : public Report {
       result.set_reason(Message(problem));
       Add(result);
     }
+    for (const auto& [name, suite] : suites_)
+      cases_.Reserve(std::ssize(SuiteStart(name, suite, run)) + std::ssize(kSuiteEnd));
+    if (!cases_.ShareOutRoom()) {
+      PrintNotice(
+          "the JUnit report is past GitLab's 30 MB even without detail; split the run with "
+          "--shard");
+    }
     pugi::xml_document document;
     const pugi::xml_node root = document.append_child("testsuites");
     SetAttribute(root, "name", "assay");
     SetCounts(root, counts_, run.seconds);
     file_.Write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n" + StartOf(root, 0));
-    for (const auto& [name, suite] : suites_) ASSAY_RETURN_IF_ERROR(WriteSuite(name, suite, run));
+    for (const auto& [name, suite] : suites_) {
+      file_.Write(SuiteStart(name, suite, run));
+      ASSAY_RETURN_IF_ERROR(cases_.Write(suite.cases, file_));
+      file_.Write(kSuiteEnd);
+    }
     file_.Write("</testsuites>\n");
     return file_.Close();
   }
 
  private:
-  struct Piece {
-    int64_t offset;
-    int64_t size;
-  };
   struct Suite {
     v1::Counts counts;
     double seconds = 0;
-    std::vector<Piece> spilled;
-    std::string latest;
-  };
-  struct Closer {
-    void operator()(FILE* file) const { std::fclose(file); }
+    TrimmedTexts::Section cases;
   };
 
-  // Moves a suite's latest text to the temporary file. If the disk is full, the text stays in
-  // memory.
-  void Spill(Suite& suite) {
-    if (spill_ == nullptr || spill_full_) return;
-    spill_full_ = !WriteAll(fileno(spill_.get()), suite.latest).ok();
-    if (spill_full_) return;
-    suite.spilled.push_back({spill_size_, std::ssize(suite.latest)});
-    spill_size_ += std::ssize(suite.latest);
-    suite.latest.clear();
+  TrimmedTexts::Rank RankOf(const v1::CaseResult& result, const std::string& class_name) {
+    constexpr size_t kMostCausesKept = 20'000;
+    if (result.verdict() == v1::VERDICT_PASSED || result.verdict() == v1::VERDICT_SKIPPED)
+      return TrimmedTexts::kNoFailure;
+    const bool is_first =
+        causes_.size() < kMostCausesKept &&
+        causes_.insert(class_name + CauseOf(result) + PrecedentTag(result)).second;
+    return is_first ? TrimmedTexts::kFirstOfItsCause : TrimmedTexts::kRepeatedFailure;
   }
 
-  absl::Status WriteSuite(const std::string& name, const Suite& suite, const RunResults& run) {
+  static std::string SuiteStart(const std::string& name, const Suite& suite,
+                                const RunResults& run) {
     pugi::xml_document document;
     pugi::xml_node node = document.append_child("testsuite");
     SetAttribute(node, "name", name);
@@ -139,24 +154,15 @@ class JUnitWriter : public Report {
       SetAttribute(seed, "name", "seed");
       SetAttribute(seed, "value", std::to_string(run.jobs[0].seed()));
     }
-    file_.Write(StartOf(node, 1));
-    for (const Piece& piece : suite.spilled) {
-      std::string text(piece.size, '\0');
-      ASSAY_RETURN_IF_ERROR(
-          ReadAt(fileno(spill_.get()), piece.offset, text.data(), piece.size).status());
-      file_.Write(text);
-    }
-    file_.Write(suite.latest + "  </testsuite>\n");
-    return absl::OkStatus();
+    return StartOf(node, 1);
   }
 
   OutputFile file_;
   const bool by_host_;
   std::map<std::string, Suite> suites_;
   v1::Counts counts_;
-  const std::unique_ptr<FILE, Closer> spill_{std::tmpfile()};
-  int64_t spill_size_ = 0;
-  bool spill_full_ = false;
+  std::set<std::string> causes_;
+  TrimmedTexts cases_{kMostJUnitBytes};
 };
 
 }  // namespace

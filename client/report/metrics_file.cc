@@ -8,9 +8,9 @@
 #include <map>
 #include <tuple>
 
-#include "client/report/format.h"
-#include "proto/names.h"
+#include "proto/metric_labels.h"
 #include "proto/verdicts.h"
+#include "report/format.h"
 
 namespace assay::client {
 namespace {
@@ -25,7 +25,8 @@ class MetricsWriter : public Report {
   explicit MetricsWriter(std::string path) : path_(std::move(path)) {}
 
   void Add(const v1::CaseResult& result) override {
-    ++cases_[{result.op(), result.device(), result.mode(), result.verdict()}];
+    ++cases_[{std::string(OpLabel(result)), DeviceKindOf(result.device()), result.mode(),
+              result.verdict()}];
     if (CountsAsFailed(result.verdict())) ++failed_checks_[FailedCheck(result).name()];
   }
 
@@ -34,7 +35,7 @@ class MetricsWriter : public Report {
     for (const auto& [key, count] : cases_) {
       const auto& [op, device, mode, verdict] = key;
       text += fmt::format(R"(assay_run_cases{{op="{}",device="{}",mode="{}",verdict="{}"}} {})", op,
-                          device, Name(mode), Name(verdict), count) +
+                          DeviceKindName(device), ModeLabel(mode), Name(verdict), count) +
               "\n";
     }
     text += Gauge("assay_run_failed_checks", "Failed cases of the last run, by their first check.");
@@ -65,7 +66,7 @@ class MetricsWriter : public Report {
   }
 
   const std::string path_;
-  std::map<std::tuple<std::string, std::string, v1::Mode, v1::Verdict>, int64_t> cases_;
+  std::map<std::tuple<std::string, int, v1::Mode, v1::Verdict>, int64_t> cases_;
   std::map<std::string, int64_t> failed_checks_;
 };
 

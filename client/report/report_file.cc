@@ -29,7 +29,8 @@ bool IsEmptyOrAReport(const std::string& path) {
       R"(style-src'unsafe-inline';script-src'unsafe-inline'"><title>assayreport</title>)";
   constexpr std::string_view kStarts[] = {
       R"({"format_version":)", R"({"counts":{"error":)",
-      R"(<?xmlversion="1.0"encoding="UTF-8"?><testsuitesname="assay")", "#HELPassay_run_"};
+      R"(<?xmlversion="1.0"encoding="UTF-8"?><testsuitesname="assay")", "#HELPassay_run_",
+      "<!--assaysummary-->"};
   const auto agrees = [&](std::string_view known) {
     return start.starts_with(known) || known.starts_with(start);
   };

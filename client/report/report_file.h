@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/fd.h"
-#include "client/report/run_results.h"
+#include "report/run_results.h"
 
 namespace assay::client {
 

@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "client/report/format.h"
+#include "report/format.h"
 
 namespace assay::client {
 namespace {

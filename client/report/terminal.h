@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "client/report/run_results.h"
+#include "report/run_results.h"
 
 namespace assay::client {
 

@@ -1,1 +1,1 @@
-assay_library(assay_run PUBLIC assay_connection assay_report)
+assay_library(assay_run PUBLIC assay_connection assay_report_files)

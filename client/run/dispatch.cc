@@ -97,6 +97,7 @@ class Dispatcher {
     const std::string id = share.job.id();
     ASSAY_RETURN_IF_ERROR(share.host->Watch(id, [&](Results& results, const v1::Job* job) {
       if (job != nullptr) Update(share, *job);
+      observer_.compare(*share.host, share.job, results);
       bool failed = false;
       for (v1::CaseResult& result : results) {
         Deliver(share, result);
@@ -104,13 +105,7 @@ class Dispatcher {
       }
       if (failed && movable_ && dispatch_.spec.options().fail_fast()) Stop();
     }));
-    const std::string& message = share.job.message();
-    if (share.job.state() == v1::JOB_STATE_REJECTED) return InvalidArgument("{}", message);
-    if (share.job.state() == v1::JOB_STATE_ABORTED) {
-      return absl::AbortedError(
-          fmt::format("{} gave up the job: {}", share.host->address(), message));
-    }
-    return absl::OkStatus();
+    return ProblemOf(share.job, share.host->address());
   }
 
   void Deliver(Share& share, v1::CaseResult& result) {
@@ -120,7 +115,7 @@ class Dispatcher {
     const std::lock_guard lock(mutex_);
     run_.AddProblem(prepared);
     ++share.received;
-    Tally(result, run_.counts);
+    run_.Count(result, result.known_failure());
     observer_.on_result(result);
   }
 
@@ -208,11 +203,7 @@ RunResults FollowJob(Connection& host, const v1::Job& job, const Observer& obser
   Dispatcher dispatcher(dispatch, observer);
   RunResults run = dispatcher.Supervise([&] { dispatcher.Follow(job); });
   // The job may have run long before anybody waited for it.
-  if (const v1::Job& last = run.jobs.front(); last.has_end_time()) {
-    const auto &start = last.create_time(), &end = last.end_time();
-    run.seconds = std::max(0.0, static_cast<double>(end.seconds() - start.seconds()) +
-                                    (end.nanos() - start.nanos()) * 1e-9);
-  }
+  if (run.jobs.front().has_end_time()) run.seconds = SecondsOf(run.jobs.front());
   return run;
 }
 

@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "client/connection/connection.h"
-#include "client/report/run_results.h"
+#include "report/run_results.h"
 
 namespace assay::client {
 
 struct Observer {
-  // Sees each result first, and may change it. Called for several hosts at once.
+  // These two see results first, and may change them. They are called for several hosts at once.
+  std::function<void(Connection&, const v1::Job&, Results&)> compare;
   std::function<absl::Status(Connection&, v1::CaseResult&)> prepare;
   // These three are called one at a time.
   std::function<void(const v1::CaseResult&)> on_result;

@@ -8,9 +8,9 @@
 
 #include "base/fd.h"
 #include "base/sha256.h"
-#include "client/report/json_text.h"
 #include "client/suite/files/safetensors.h"
 #include "proto/names.h"
+#include "report/json_text.h"
 #include "tensor/shape.h"
 
 namespace assay::client {

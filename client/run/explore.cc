@@ -20,6 +20,8 @@ void AddRound(const RunResults& round, RunResults& run) {
   run.exploring_jobs += std::ssize(round.jobs);
   for (const absl::Status& problem : round.problems) run.AddProblem(problem);
   run.cancelled |= round.cancelled;
+  run.known_failures += round.known_failures;
+  run.failed_fast |= round.failed_fast;
   run.seconds += round.seconds;
   AddCounts(round.counts, run.counts);
 }

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "client/report/run_results.h"
+#include "report/run_results.h"
 
 namespace assay::client {
 namespace {

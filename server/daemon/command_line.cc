@@ -45,6 +45,8 @@ void AddGeneralFlags(CLI::App& app, Config& config) {
   AddText(app, "--metrics-listen", "ADDRESS", config.metrics_listen, "IP:PORT of /metrics, or off");
   AddText(app, "--health-listen", "ADDRESS", config.health_listen,
           "Also serve health checks here, without TLS");
+  AddText(app, "--web-listen", "ADDRESS", config.web_listen,
+          "HOST:PORT of a read-only page, with the API's TLS and tokens");
   AddText(app, "--state-dir", "DIR", config.state_dir,
           "For jobs, results and files; default ~/.local/state/assay");
   AddText(app, "--cache-dir", "DIR", config.cache_dir,

@@ -35,6 +35,19 @@ std::string DefaultStateDir() {
   return home != nullptr ? fmt::format("{}/.local/state/assay", home) : "/var/lib/assay";
 }
 
+absl::StatusOr<ListenAddress> CheckListener(const Config& config, const std::string& text,
+                                            std::string_view flag) {
+  absl::StatusOr<ListenAddress> address = ListenAddress::Parse(text);
+  ASSAY_RETURN_IF_ERROR(WithContext(address.status(), flag));
+  const AccessOptions& access = config.access;
+  if (address->IsLocal() || config.insecure || (access.UsesTls() && access.Authenticates()))
+    return address;
+  return InvalidArgument(
+      "{} can be reached from other machines, so it needs TLS (--tls-cert and --tls-key) and "
+      "authentication (--token-file or --client-ca); on a trusted network, pass --insecure",
+      text);
+}
+
 }  // namespace
 
 Config::Config() {
@@ -123,16 +136,13 @@ absl::Status Complete(Config& config) {
   config.case_limits.max_case_bytes =
       std::min(config.case_limits.max_case_bytes, config.jobs.budget.host_bytes);
 
-  const AccessOptions& access = config.access;
-  const absl::StatusOr<ListenAddress> address = ListenAddress::Parse(config.listen);
-  ASSAY_RETURN_IF_ERROR(WithContext(address.status(), "--listen"));
-  if (!address->IsLocal() && !config.insecure && !(access.UsesTls() && access.Authenticates())) {
-    return InvalidArgument(
-        "{} can be reached from other machines, so it needs TLS (--tls-cert and --tls-key) and "
-        "authentication (--token-file or --client-ca); on a trusted network, pass --insecure",
-        config.listen);
+  ASSAY_RETURN_IF_ERROR(CheckListener(config, config.listen, "--listen").status());
+  if (config.web_listen != "off") {
+    ASSAY_ASSIGN_OR_RETURN(const auto web,
+                           CheckListener(config, config.web_listen, "--web-listen"));
+    if (!web.socket_path.empty()) return InvalidArgument("--web-listen: a browser needs HOST:PORT");
   }
-  return CheckTlsFiles(access);
+  return CheckTlsFiles(config.access);
 }
 
 }  // namespace assay::daemon

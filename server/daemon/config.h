@@ -23,9 +23,10 @@ struct Config {
   Config();
 
   std::string listen = "127.0.0.1:7447";
-  // These two may be "off".
+  // These three may be "off".
   std::string metrics_listen = "127.0.0.1:7448";
   std::string health_listen = "off";
+  std::string web_listen = "off";
   std::string state_dir;
   std::string cache_dir;
   std::string log_level = "info";

@@ -44,6 +44,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(Config config) {
   ASSAY_RETURN_IF_ERROR(daemon->StartJobs());
   ASSAY_RETURN_IF_ERROR(daemon->Listen(operators));
   ASSAY_RETURN_IF_ERROR(daemon->ServeMetricsAndHealth());
+  ASSAY_RETURN_IF_ERROR(daemon->ServePage());
   daemon->UpdateHealth();
   LogInfo("serving", {{"version", kVersion},
                       {"listen", daemon->servers_[0]->address().Text()},
@@ -60,6 +61,8 @@ Daemon::~Daemon() {
 absl::Status Daemon::OpenState() {
   ASSAY_ASSIGN_OR_RETURN(state_, StateDir::Lock(config_.state_dir, config_.min_free_disk_bytes));
   ASSAY_ASSIGN_OR_RETURN(store_, JobStore::Open(state_->path() / "jobs.db", config_.files.durable));
+  indexer_ = std::make_unique<Indexer>(*store_, /*eager=*/!config_.is_private);
+  history_.emplace(*store_, *indexer_);
   ASSAY_ASSIGN_OR_RETURN(files_, FileStore::Open(*state_, config_.files));
   return absl::OkStatus();
 }
@@ -94,7 +97,7 @@ absl::Status Daemon::StartJobs() {
   }
   SuitToGpus(host.environment(), config_);
   jobs_ = std::make_unique<JobManager>(
-      JobManager::Parts{*state_, *store_, *files_, *executor_, *metrics_}, config_.jobs);
+      JobManager::Parts{*state_, *store_, *files_, *executor_, *metrics_, *indexer_}, config_.jobs);
   metrics_->SetReader([this] {
     Readings readings = jobs_->Read();
     readings.free_disk_bytes = state_->FreeBytes();
@@ -106,7 +109,7 @@ absl::Status Daemon::StartJobs() {
 }
 
 absl::Status Daemon::Listen(const std::vector<v1::Operator>& operators) {
-  Backend backend = {*authenticator_,       *jobs_, *files_, *executor_, *metrics_, {},
+  Backend backend = {*authenticator_,       *jobs_, *history_, *files_, *executor_, *metrics_, {},
                      config_.stream_limits, {}};
   backend.operators.mutable_operators()->Add(operators.begin(), operators.end());
   for (const LimitSetting& limit : LimitSettings(config_))
@@ -133,6 +136,15 @@ absl::Status Daemon::ServeMetricsAndHealth() {
     LogInfo("serving health checks", {{"listen", server->address().Text()}});
     servers_.push_back(std::move(server));
   }
+  return absl::OkStatus();
+}
+
+absl::Status Daemon::ServePage() {
+  if (config_.web_listen == "off") return absl::OkStatus();
+  ASSAY_ASSIGN_OR_RETURN(const auto address, ListenAddress::Parse(config_.web_listen));
+  site_.emplace(*jobs_, *store_, *history_, *executor_);
+  ASSAY_ASSIGN_OR_RETURN(web_, WebServer::Start(address, config_.access, *authenticator_, *site_));
+  LogInfo("serving the page", {{"url", web_->url()}});
   return absl::OkStatus();
 }
 
@@ -198,6 +210,7 @@ void Daemon::Drain(const StopSignal& stop) {
 bool Daemon::Close() {
   if (jobs_ == nullptr) return true;
   jobs_->Close();
+  indexer_->Stop();
   // Time for watchers to take their last results. gRPC's own grace cannot give it: that always
   // runs out while an idle client stays connected.
   const auto deadline = steady_clock::now() + seconds(config_.is_private ? 0 : 2);
@@ -206,6 +219,7 @@ bool Daemon::Close() {
   }
   std::packaged_task<void()> stop_servers([this] {
     for (const auto& server : servers_) server->Stop(milliseconds(config_.is_private ? 0 : 100));
+    web_.reset();
   });
   const std::future<void> stopped = stop_servers.get_future();
   std::thread(std::move(stop_servers)).detach();
@@ -216,6 +230,7 @@ bool Daemon::Close() {
   if (metrics_endpoint_ != nullptr) metrics_endpoint_->Disconnect();
   jobs_.reset();
   executor_.reset();
+  indexer_.reset();
   store_.reset();
   return true;
 }

@@ -11,6 +11,7 @@
 #include "server/daemon/rpc/server.h"
 #include "server/daemon/stop_signal.h"
 #include "server/daemon/store/state_dir.h"
+#include "server/daemon/web/web_server.h"
 
 namespace assay::daemon {
 
@@ -38,6 +39,7 @@ class Daemon {
   absl::Status StartJobs();
   absl::Status Listen(const std::vector<v1::Operator>& operators);
   absl::Status ServeMetricsAndHealth();
+  absl::Status ServePage();
   void UpdateHealth();
   void ReloadTokens();
   void Expire();
@@ -47,11 +49,15 @@ class Daemon {
   absl::Status token_file_status_;
   std::optional<StateDir> state_;
   std::unique_ptr<JobStore> store_;
+  std::unique_ptr<Indexer> indexer_;
+  std::optional<History> history_;
   std::unique_ptr<FileStore> files_;
   std::shared_ptr<Metrics> metrics_;
   std::unique_ptr<Executor> executor_;
   std::unique_ptr<JobManager> jobs_;
   std::unique_ptr<MetricsEndpoint> metrics_endpoint_;
+  std::optional<Site> site_;
+  std::unique_ptr<WebServer> web_;
   // The first serves the API.
   std::vector<std::unique_ptr<RpcServer>> servers_;
 };

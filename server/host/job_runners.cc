@@ -237,7 +237,7 @@ absl::Status JobRunners::Build(Preparation& preparation) {
   const auto work = [&] {
     for (size_t i = next++; i < distinct.size(); i = next++) {
       kernels[i] = Obtain(*distinct[i], preparation.stop);
-      if (!kernels[i].ok()) next = distinct.size();
+      if (!kernels[i].ok() && !GoesOnAfter(kernels[i].status())) next = distinct.size();
     }
   };
   std::vector<std::jthread> threads;
@@ -253,11 +253,11 @@ absl::Status JobRunners::Build(Preparation& preparation) {
   const std::string& ptx_note = compiler_.gpu_targets().ptx_note;
   const bool gets_ptx = !ptx_note.empty() && std::ranges::any_of(uses_, compiles_cuda);
   for (size_t i = 0; i < kernels.size(); ++i) {
-    const absl::Status& status = kernels[i].status();
-    if (!status.ok() && gets_ptx) {
-      return Reworded(status, fmt::format("{}\nNote that {}.", Message(status), ptx_note));
+    if (const absl::Status status = kernels[i].status(); !status.ok() && gets_ptx) {
+      kernels[i] = Reworded(status, fmt::format("{}\nNote that {}.", Message(status), ptx_note));
     }
-    ASSAY_RETURN_IF_ERROR(status);
+    if (GoesOnAfter(kernels[i].status())) continue;
+    ASSAY_RETURN_IF_ERROR(kernels[i].status());
     if (distinct[i]->code->has_prebuilt()) continue;
     ++(kernels[i]->was_cached ? preparation.kernels_cached : preparation.kernels_compiled);
     host_.events().KernelBuilt(kernels[i]->was_cached);
@@ -267,11 +267,28 @@ absl::Status JobRunners::Build(Preparation& preparation) {
   if (gets_ptx) notes.push_back(ptx_note);
   for (size_t i = 0; i < uses_.size(); ++i) {
     const KernelUse& use = uses_[i];
-    const std::filesystem::path& path = kernels[index_of_use[i]]->library;
-    ASSAY_RETURN_IF_ERROR(CheckEntries(use, path));
-    setups_[use.code] = DescribeUpload(path, use);
+    const absl::StatusOr<CachedKernel>& kernel = kernels[index_of_use[i]];
+    const absl::Status status = kernel.ok() ? CheckEntries(use, kernel->library) : kernel.status();
+    if (status.ok()) {
+      setups_[use.code] = DescribeUpload(kernel->library, use);
+      continue;
+    }
+    if (!GoesOnAfter(status)) return status;
+    not_built_[use.code] = status;
+    preparation.NoteFailureToBuild(Message(status));
   }
   return absl::OkStatus();
+}
+
+bool JobRunners::GoesOnAfter(const absl::Status& status) const {
+  return job_.spec.options().keep_going() &&
+         (absl::IsInvalidArgument(status) || IsTooLarge(status));
+}
+
+std::string_view JobRunners::WhyNotBuilt(const v1::KernelCode* code) const {
+  const auto found = not_built_.find(code);
+  if (found == not_built_.end()) return {};
+  return {found->second.message().data(), found->second.message().size()};
 }
 
 // Those on compute-sanitizer come with the job's detectors.

@@ -25,6 +25,7 @@ class JobRunners : public Runners {
   absl::Status Prepare(Preparation& preparation) override;
 
   std::string WhyMissing(DeviceId device, const v1::KernelCode* code) const override;
+  std::string_view WhyNotBuilt(const v1::KernelCode* code) const override;
   const DetectorSet& detectors() const override { return detectors_; }
   absl::StatusOr<std::unique_ptr<Runner>> Lease(const LeaseRequest& request,
                                                 const std::stop_token& stop) override;
@@ -33,6 +34,8 @@ class JobRunners : public Runners {
   DetectorSet WantedDetectors() const;
   void UseDetectors(DetectorSet detectors);
   absl::Status Build(Preparation& preparation);
+  // Whether the error fails only the tests of that kernel, and not the job.
+  bool GoesOnAfter(const absl::Status& status) const;
   absl::Status PreparePython(Preparation& preparation);
   absl::StatusOr<CachedKernel> Obtain(const KernelUse& use, const std::stop_token& stop);
   RunnerSetup Describe(std::filesystem::path path, bool uploaded) const;
@@ -53,6 +56,7 @@ class JobRunners : public Runners {
   DetectorSet detectors_;
   std::map<const v1::KernelCode*, RunnerSetup> setups_;
   std::map<std::pair<const v1::KernelCode*, Detector>, RunnerSetup> under_tools_;
+  std::map<const v1::KernelCode*, absl::Status> not_built_;
   std::vector<Fd> pins_;
   std::vector<KernelUse> python_uses_;
   std::optional<JobPython> python_;

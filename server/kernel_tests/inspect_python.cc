@@ -191,7 +191,12 @@ absl::StatusOr<std::map<const v1::Test*, PythonFacts>> InspectPython(const JobPl
   for (int i = 0; i < plan.test_count(); ++i) {
     const TestPlan& test = plan.test(i);
     for (const PythonUse& use : PythonUses(test.context.test, options)) {
-      ASSAY_RETURN_IF_ERROR(inspector.Inspect(test, use, facts[&test.test]));
+      const absl::Status status = inspector.Inspect(test, use, facts[&test.test]);
+      if (status.ok()) continue;
+      if (!options.keep_going() || !absl::IsInvalidArgument(status)) return status;
+      facts[&test.test].load_error = Message(status);
+      preparation.NoteFailureToBuild(Message(status));
+      break;
     }
   }
   std::ranges::copy(inspector.notes(), std::back_inserter(preparation.notes));

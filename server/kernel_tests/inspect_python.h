@@ -11,7 +11,8 @@ namespace assay::kernel_tests {
 
 bool HasPython(const JobPlan& plan, const v1::RunOptions& options);
 
-// INVALID_ARGUMENT if a file does not load, or a function does not fit its test.
+// INVALID_ARGUMENT if a file does not load, or a function does not fit its test, unless the job
+// keeps going.
 absl::StatusOr<std::map<const v1::Test*, PythonFacts>> InspectPython(const JobPlan& plan,
                                                                      const v1::RunOptions& options,
                                                                      Runners& runners,

@@ -18,6 +18,45 @@ namespace {
 constexpr int kTriesAfterErrors = 4;
 constexpr Seconds kShrinkBudget{2};
 
+void FailOnDiagnostics(std::string_view diagnostics, v1::CaseResult& result) {
+  const auto first_line = [](std::string_view text) { return text.substr(0, text.find('\n')); };
+  const size_t error = diagnostics.find("error", first_line(diagnostics).size());
+  const std::string_view from_error =
+      error == std::string::npos ? "" : diagnostics.substr(diagnostics.rfind('\n', error) + 1);
+  std::string message(diagnostics.substr(0, kDiagnosticBytesPerCase));
+  if (diagnostics.size() > kDiagnosticBytesPerCase) {
+    // Warnings must not crowd the error out.
+    if (!from_error.empty()) {
+      message = fmt::format("{}\n{}", first_line(diagnostics),
+                            from_error.substr(0, kDiagnosticBytesPerCase));
+    }
+    message += "\n[the job's notes have all of it]";
+  }
+  Checks checks;
+  checks.Fail(CheckId::kCompile, Printable(message));
+  std::move(checks).MoveTo(result);
+  if (result.reason().ends_with(':') && !from_error.empty())
+    *result.mutable_reason() += " " + Printable(first_line(from_error).substr(0, 300));
+}
+
+// It comes before the skips: a kernel that does not compile is a failure even on a host with no
+// GPU.
+bool FailsToBuild(const Trial& trial, const Setting& setting, v1::CaseResult& result) {
+  const TestPlan& plan = trial.plan();
+  if (!trial.judge().options.keep_going() || FindSelector(plan.test.skip(), result) != nullptr)
+    return false;
+  std::vector<const v1::KernelCode*> codes = {&plan.context.test.reference(),
+                                              &trial.judge().options.bench().against()};
+  for (const DeviceId device : setting.device->parts) codes.push_back(plan.CodeFor(device));
+  std::string_view why = plan.context.python.load_error;
+  for (const v1::KernelCode* code : codes) {
+    if (why.empty()) why = trial.judge().runners.WhyNotBuilt(code);
+  }
+  if (why.empty()) return false;
+  FailOnDiagnostics(why, result);
+  return true;
+}
+
 bool SkipsBeforeRunning(const Trial& trial, const Setting& setting, const TestHistory& history,
                         v1::CaseResult& result) {
   const auto skip = [&](v1::SkipCause cause, std::string_view reason) {
@@ -113,6 +152,7 @@ bool TestHistory::ClaimShrink(CheckId check) {
 
 bool ReachVerdict(Trial& trial, const Setting& setting, TestHistory& history,
                   v1::CaseResult& result) {
+  if (FailsToBuild(trial, setting, result)) return true;
   if (SkipsBeforeRunning(trial, setting, history, result)) return true;
   absl::StatusOr<Evidence> evidence = AttemptPatiently(trial, setting, true, result);
   if (!evidence.ok()) {

@@ -103,6 +103,9 @@ class Runners {
   // Why this host has no `device` for `code`, which is as in a `LeaseRequest`; empty if it has.
   virtual std::string WhyMissing(DeviceId device, const v1::KernelCode* code) const = 0;
 
+  // Under `keep_going`, the diagnostics for code that did not compile; otherwise empty.
+  virtual std::string_view WhyNotBuilt(const v1::KernelCode* /*code*/) const { return {}; }
+
   // Those that the job asks for and that work on this host.
   virtual const DetectorSet& detectors() const = 0;
 

@@ -6,6 +6,7 @@
 
 #include "base/no_room.h"
 #include "base/text.h"
+#include "proto/labels.h"
 #include "server/workload/field.h"
 
 namespace assay {
@@ -119,6 +120,7 @@ absl::Status CheckOptions(const v1::RunOptions& options) {
 
 absl::Status CheckSpec(const v1::JobSpec& spec) {
   ASSAY_RETURN_IF_ERROR(CheckOptions(spec.options()));
+  ASSAY_RETURN_IF_ERROR(WithContext(CheckLabels(spec.labels()), "labels"));
   if (spec.suites().empty()) return InvalidArgument("suites: there are none");
   std::set<std::string_view> suite_names;
   for (int s = 0; s < spec.suites_size(); ++s) {

@@ -2,6 +2,7 @@
 #ifndef ASSAY_SERVER_WORKLOAD_WORKLOAD_H_
 #define ASSAY_SERVER_WORKLOAD_WORKLOAD_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <stop_token>
@@ -25,7 +26,18 @@ struct JobContext {
   Limits limits;
 };
 
+// What each case of a kernel that did not compile keeps of the diagnostics.
+inline constexpr size_t kDiagnosticBytesPerCase = 4 << 10;
+
 struct Preparation {
+  // The note has what the cases leave out, and stands even if none of them is selected.
+  void NoteFailureToBuild(const std::string& diagnostics) {
+    const bool fits = diagnostics.size() <= kDiagnosticBytesPerCase;
+    std::string note = fits ? diagnostics.substr(0, diagnostics.find('\n')) : diagnostics;
+    if (fits && note.ends_with(':')) note.pop_back();
+    if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
+  }
+
   // The cases will only be named, so nothing needs to be compiled.
   bool list_only = false;
   std::stop_token stop = {};

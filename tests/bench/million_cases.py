@@ -11,13 +11,26 @@ import time
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
-from api import Api, spec_of  # noqa: E402
+from api import Api, code_of, spec_of  # noqa: E402
 from harness import Daemon  # noqa: E402
 
 
 def cpu_seconds(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def wait_for_history(api):
+    """The daemon indexes a job after it has ended, and that is part of its cost."""
+    code_of(lambda: api.call("GetLatestRuns"))
+
+
+def cpu_seconds_per_case(daemon, cases, jobs):
+    api, start = Api(daemon.address), cpu_seconds(daemon.process.pid)
+    for _ in range(jobs):
+        assert api.run(spec_of(repeat=cases))[0].counts.passed == cases
+    wait_for_history(api)
+    return (cpu_seconds(daemon.process.pid) - start) / (cases * jobs)
 
 
 def measure(cases):
@@ -28,7 +41,9 @@ def measure(cases):
         streamed = 0
         for message in api.call("WatchJob", job_id=api.submit(spec_of(repeat=cases)).id):
             streamed += len(message.results)
-        wall, cpu = time.monotonic() - start, cpu_seconds(pid) - cpu_start
+        wall = time.monotonic() - start
+        wait_for_history(api)
+        cpu = cpu_seconds(pid) - cpu_start
         assert streamed == message.job.counts.passed == cases, message.job
         peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
         disk = sum(path.stat().st_size for path in daemon.state_dir.glob("jobs.db*"))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import grpc
 import pytest
+from google.protobuf.message_factory import GetMessageClass
 from harness import ROOT
 
 sys.path.append(str(ROOT / "proto"))
@@ -100,7 +101,8 @@ class Api:
         return getattr(self.stub, method)(request, **self.options)
 
     def call(self, method, **fields):
-        return self.send(method, getattr(pb, f"{method}Request")(**fields))
+        request = pb.DESCRIPTOR.services_by_name["Assay"].methods_by_name[method].input_type
+        return self.send(method, GetMessageClass(request)(**fields))
 
     def submit(self, spec=None, request_id=""):
         return self.call("SubmitJob", spec=spec or spec_of(), request_id=request_id)

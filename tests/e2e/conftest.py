@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from ci_project import CiProject
 from harness import BUILD, FRAMEWORKS, ROOT, Daemon, run_assay
 from pytest_runs import PytestProject
 from python_runs import PythonRuns
@@ -58,3 +59,14 @@ def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
     subprocess.run([ROOT / "tools" / "package.sh", BUILD, folder], check=True)
     return folder
+
+
+@pytest.fixture
+def ci(tmp_path):
+    """A project with a daemon of its own, which has no history yet."""
+    (tmp_path / "project").mkdir()
+    flags = ["--no-sandbox", "--web-listen=127.0.0.1:0"]
+    with Daemon(tmp_path, *flags) as running:
+        project = CiProject(tmp_path / "project", running.address)
+        project.daemon = running
+        yield project

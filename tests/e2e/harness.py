@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -42,7 +43,9 @@ class Outcome:
 
 
 def client_environment(server=None, **extra):
-    env = {key: value for key, value in os.environ.items() if not key.startswith("ASSAY_")}
+    # The CI that runs these tests must not label their jobs.
+    theirs = ("ASSAY_", "GITHUB_", "GITLAB_", "CI_")
+    env = {key: value for key, value in os.environ.items() if not key.startswith(theirs)}
     env["XDG_CACHE_HOME"] = str(BUILD / "e2e-cache")
     return env | ({"ASSAY_SERVER": server} if server else {}) | extra
 
@@ -87,6 +90,11 @@ class Daemon:
         assert addresses, self.log.read_text()
         self.address, self.metrics_address = addresses
         return self
+
+    @property
+    def page(self):
+        """The address of the page, for a daemon with --web-listen."""
+        return re.findall(r'url="?(https?://[^\s"]+)', self.log.read_text())[-1]
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

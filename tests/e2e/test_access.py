@@ -1,44 +1,20 @@
 """Who may call the daemon, and what each caller sees."""
 
+import http.client
+import re
 import subprocess
+from urllib.parse import urlsplit
 
-import grpc
 import pytest
 from api import Api, Code, code_of, eventually, pb, refused, small_test, spec_of, state
+from ci_project import A, CiProject
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from harness import ASSAYD, Daemon, run_assay
+from harness import ASSAYD, ROOT, Daemon, run_assay
+from secure_daemon import SecureDaemon, certify
 
-TOKENS = "# owner token\nann ann-secret\nbob bob-secret\nroot root-secret admin\n"
 METHODS = [method.name for method in pb.DESCRIPTOR.services_by_name["Assay"].methods]
-
-
-def certify(folder, name, issuer=None):
-    """Makes NAME.pem and NAME.key; with no issuer, an authority."""
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-    command += ["-nodes", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
-    if issuer:
-        command += ["-CA", f"{issuer}.pem", "-CAkey", f"{issuer}.key"]
-        command += ["-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-
-class SecureDaemon(Daemon):
-    def __init__(self, folder):
-        self.folder = folder
-        for name, issuer in [("ca", None), ("host", "ca"), ("cat", "ca"), ("ops", "ca")]:
-            certify(folder, name, issuer)
-        certify(folder, "other-ca")
-        certify(folder, "stranger", "other-ca")
-        (folder / "tokens").write_text(TOKENS)
-        files = {"tls-cert": "host.pem", "tls-key": "host.key", "client-ca": "ca.pem"}
-        files |= {"token-file": "tokens"}
-        flags = [f"--{flag}={folder / name}" for flag, name in files.items()]
-        super().__init__(folder, *flags, "--admin=ops")
-
-    def api(self, token=None, certificate=None, ca="ca"):
-        names = [f"{ca}.pem"] + ([f"{certificate}.key", f"{certificate}.pem"] * bool(certificate))
-        tls = grpc.ssl_channel_credentials(*((self.folder / name).read_bytes() for name in names))
-        return Api(self.address, token, tls)
+CASE = "suite/add/float32/cpu/eager"
+ROUTES = ["/", "/job", "/history", "/data/host", "/data/job", "/data/history"]
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +23,7 @@ def host(tmp_path_factory):
         yield running
 
 
-def outcomes(api, job_id, digest):
+def outcomes(api, job_id, digest, doomed=None):
     """The status of every RPC, aimed at this job and this file."""
     code = {"device": "cpu", "sources": [{"path": "k.c", "digest": digest}]}
     spec = spec_of(small_test(kernels=[code]))
@@ -60,6 +36,9 @@ def outcomes(api, job_id, digest):
         "FindMissingFiles": lambda: api.missing(digest),
         "UploadFile": lambda: api.upload(b"something else"),
         "DownloadFile": lambda: api.download(digest),
+        "DeleteJob": lambda: api.call("DeleteJob", job_id=doomed or job_id),
+        "GetCaseHistory": lambda: api.call("GetCaseHistory", name=CASE),
+        "GetLatestRuns": lambda: api.call("GetLatestRuns", names=[CASE], owner="ann"),
     }
     return {name: code_of(calls.get(name, lambda name=name: api.call(name))) for name in METHODS}
 
@@ -71,7 +50,8 @@ def anns(host):
 
 
 def test_every_rpc_serves_its_owner(host, anns):
-    assert set(outcomes(host.api("ann-secret"), *anns).values()) == {Code.OK}
+    api = host.api("ann-secret")
+    assert set(outcomes(api, *anns, doomed=api.run()[0].id).values()) == {Code.OK}
 
 
 @pytest.mark.parametrize("token", [None, "wrong-secret", "ann-secre", "ann", "ann-secret x"])
@@ -93,10 +73,77 @@ def test_another_owner_finds_nothing(host, anns, other):
     assert refusals == {
         **dict.fromkeys(["SubmitJob", "ListCases"], Code.FAILED_PRECONDITION),
         **dict.fromkeys(["WatchJob", "GetJob", "CancelJob", "DownloadFile"], Code.NOT_FOUND),
+        **dict.fromkeys(["DeleteJob", "GetLatestRuns"], Code.NOT_FOUND),
     }
+    assert not api.call("GetCaseHistory", name=CASE).runs
+    assert not api.call("GetLatestRuns", names=[CASE]).runs[0].job_id
+    assert not api.call("ListJobs", filter={"id_prefix": job_id}).jobs
     assert api.missing(digest) == [digest]
     assert job_id not in [job.id for job in api.call("ListJobs").jobs]
     assert "ann" not in api.call("GetMetrics").text
+
+
+def pages(host, job_id, **credentials):
+    return {route: host.get(f"{route}?id={job_id}&case={CASE}", **credentials) for route in ROUTES}
+
+
+def test_no_route_is_left_out():
+    source = (ROOT / "server/daemon/web/site.cc").read_text()
+    assert set(re.findall(r'path [=!]= "(.*?)"', source)) == set(ROUTES)
+
+
+@pytest.mark.parametrize(
+    "who",
+    [{"token": "ann-secret"}, {"token": "ann-secret", "as_browser": True}, {"certificate": "ops"}],
+)
+def test_every_route_serves_its_owner_and_an_admin(host, anns, who):
+    for route, (status, text) in pages(host, anns[0], **who).items():
+        assert status == 200 and (anns[0] in text) == route.startswith("/data/"), route
+
+
+@pytest.mark.parametrize("as_browser", [False, True])
+@pytest.mark.parametrize("token", [None, "wrong-secret", "ann-secre", "ann", "ann-secret x"])
+def test_every_route_refuses_missing_and_wrong_tokens(host, anns, token, as_browser):
+    answers = pages(host, anns[0], token=token, as_browser=as_browser)
+    assert {status for status, _ in answers.values()} == {401}
+    assert "secre" not in host.log.read_text()
+
+
+def test_the_page_refuses_a_foreign_certificate_and_plain_text(host):
+    with pytest.raises(OSError):
+        host.get("/", certificate="stranger")
+    plain = http.client.HTTPConnection(urlsplit(host.page).netloc)
+    with pytest.raises((OSError, http.client.HTTPException)):
+        plain.request("GET", "/")
+        plain.getresponse()
+
+
+@pytest.mark.parametrize(
+    "other", [{"token": "bob-secret", "as_browser": True}, {"certificate": "cat"}]
+)
+def test_another_owner_finds_nothing_on_any_route(host, anns, other):
+    assert host.get(f"/data/job?id={anns[0]}", token="ann-secret")[0] == 200
+    for route, (status, text) in pages(host, anns[0], **other).items():
+        assert status == (404 if route.endswith("job") else 200), route
+        assert status == 404 or anns[0] not in text
+
+
+def test_flaky_cases_and_last_are_each_owners_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASSAYD_TOKENS", "ann one, bob two, root three admin")
+    with Daemon(tmp_path, "--no-sandbox") as daemon:
+        project = CiProject(tmp_path, daemon.address)
+
+        def as_owner(token, *args):
+            return project(*args, env={"ASSAY_TOKEN": token})
+
+        assert as_owner("one", "run", "s.yaml").status == 0
+        project.storm.touch()
+        assert as_owner("two", "run", "s.yaml").status == 1
+        assert A not in as_owner("three", "flaky").stdout
+        assert as_owner("one", "run", "s.yaml").status == 1
+        seen = [A in as_owner(token, "flaky").stdout for token in ("one", "two", "three")]
+        assert seen == [True, False, True]
+        assert "no job yet" in as_owner("three", "show", "last").stderr
 
 
 def test_a_running_job_is_its_owners_and_an_admins(host):
@@ -150,6 +197,10 @@ def test_tokens_and_certificates_reload_without_a_restart(tmp_path):
         certify(tmp_path, "host", "other-ca")
         eventually(lambda: accepts(token="new-secret", ca="other-ca"))
         assert not accepts(token="ann-secret", ca="other-ca")
+        statuses = [
+            host.get("/", token, ca="other-ca")[0] for token in ("new-secret", "ann-secret")
+        ]
+        assert statuses == [200, 401]
 
         with (tmp_path / "tokens").open("a") as tokens:
             tokens.write("lonely-secret\n")

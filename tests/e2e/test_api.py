@@ -4,14 +4,17 @@ import os
 import subprocess
 import sys
 
+import grpc
 import pytest
 from api import Api, Code, digest_of, failing_test, refused, small_test, spec_of, state, verdict
 from google.protobuf.descriptor_pool import DescriptorPool
+from google.rpc import error_details_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
-from harness import ROOT
+from grpc_status import rpc_status
+from harness import ROOT, Daemon
 
 
 @pytest.fixture
@@ -173,3 +176,38 @@ def test_the_example_python_client(daemon, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "VERDICT_PASSED python/rows/float32/cpu/eager" in done.stdout
     assert done.stdout.endswith("4 passed, 0 failed, 0 skipped\n")
+
+
+def details_of(call, kind):
+    with pytest.raises(grpc.RpcError) as caught:
+        call()
+    [packed] = rpc_status.from_call(caught.value).details
+    detail = kind()
+    assert packed.Unpack(detail)
+    return detail
+
+
+@pytest.mark.parametrize(
+    ("method", "fields", "field"),
+    [
+        ("GetJob", {}, "job_id"),
+        ("ListJobs", {"filter": {"states": [99]}}, "filter.states"),
+        ("ListFlakyCases", {"page_token": "x"}, "page_token"),
+        ("GetLatestRuns", {"end_time": {"seconds": 2**62}}, "end_time"),
+        ("SubmitJob", {"spec": spec_of(repeat=-1)}, "options.repeat"),
+        ("SubmitJob", {"spec": spec_of(small_test(op="é" * 3000))}, "suites[0].tests[0]"),
+    ],
+)
+def test_a_bad_request_names_its_field_in_the_details(daemon, method, fields, field):
+    api = Api(daemon.address)
+    detail = details_of(lambda: api.call(method, **fields), error_details_pb2.BadRequest)
+    [violation] = detail.field_violations
+    assert violation.field == field and violation.description
+
+
+def test_a_refusal_for_now_says_when_to_retry(tmp_path):
+    with Daemon(tmp_path, "--max-jobs-per-owner=1") as daemon:
+        api = Api(daemon.address)
+        job_id = api.occupy()
+        assert details_of(api.submit, error_details_pb2.RetryInfo).retry_delay.seconds > 0
+        api.call("CancelJob", job_id=job_id)

@@ -24,6 +24,7 @@ def tree(tmp_path):
         "kernels",
         "proto",
         "python",
+        "report",
         "runner",
         "server",
         "tensor",
@@ -66,7 +67,9 @@ def test_a_new_folder_needs_a_row(tree):
 def test_clang_tidy_is_given_the_sources_of_the_unity_build(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools")
     units = importlib.import_module("lint").find_units([ROOT])
-    sources = {source for top in ("client", "server") for source in (ROOT / top).rglob("*.cc")}
+    sources = {
+        source for top in ("client", "report", "server") for source in (ROOT / top).rglob("*.cc")
+    }
     assert sources <= {source for unit in units for source in unit.sources}
 
 

@@ -58,6 +58,10 @@ def test_a_stored_job_opens_whole_and_runs_again(stored, upgraded, name, status)
 
     same = upgraded("diff", path, job["id"])
     assert same.status == 0 and f"of {len(old['results'])} " in same.stdout
+    for result in old["results"]:
+        history = json.loads(upgraded("history", result["name"], "--json").stdout)
+        runs = {run["job_id"]: run["verdict"] for run in history["runs"]}
+        assert runs[job["id"]] == result["verdict"]
     assert upgraded("rerun", job["id"]).status == status
 
 

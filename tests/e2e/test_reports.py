@@ -205,7 +205,7 @@ def test_html_is_not_green_for_a_sweep_that_was_mostly_refused(assay, tmp_path):
     assert "most of this test never ran" in page
 
 
-REPORT_FLAGS = ["--json", "--junit", "--html", "--metrics-file"]
+REPORT_FLAGS = ["--json", "--junit", "--html", "--metrics-file", "--summary"]
 
 
 @pytest.mark.parametrize("flag", REPORT_FLAGS)

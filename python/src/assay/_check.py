@@ -61,7 +61,8 @@ def check(
                 json.dumps(suite_of({"kernel": kernel, **keys}, folder), ensure_ascii=False),
                 encoding="utf-8",
             )
-            command = [program("assay"), "run", str(suite), "--json", str(report), *host, *flags]
+            command = [program("assay"), "run", str(suite), "--json", str(report), "--no-config"]
+            command += [*host, *flags]
             run = subprocess.run(
                 command, env=env, capture_output=True, encoding="utf-8", errors="replace"
             )

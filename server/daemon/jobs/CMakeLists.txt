@@ -1,1 +1,1 @@
-assay_library(assay_jobs PUBLIC assay_metrics assay_scheduling assay_store PRIVATE assay_log)
+assay_library(assay_jobs PUBLIC assay_history assay_metrics assay_scheduling PRIVATE assay_log)

@@ -1,7 +1,4 @@
 // The part of JobManager that takes in specs.
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
 #include <future>
 #include <random>
 
@@ -9,6 +6,7 @@
 #include "base/sha256.h"
 #include "base/stoppable.h"
 #include "base/text.h"
+#include "proto/canonical.h"
 #include "server/daemon/jobs/job_manager.h"
 #include "server/daemon/jobs/size_caps.h"
 #include "server/daemon/log/log.h"
@@ -17,18 +15,6 @@ namespace assay::daemon {
 namespace {
 
 absl::Status DrainingError() { return Unavailable("the daemon is draining, and takes no new job"); }
-
-// Writes maps in a fixed order, so that the same spec always has the same digest.
-std::string SerializeCanonically(const v1::JobSpec& spec) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream stream(&bytes);
-    google::protobuf::io::CodedOutputStream output(&stream);
-    output.SetSerializationDeterministic(true);
-    spec.SerializeToCodedStream(&output);
-  }
-  return bytes;
-}
 
 v1::Job NewJob(const std::string& owner, const v1::JobSpec& spec, v1::Environment environment) {
   std::random_device random;
@@ -40,6 +26,7 @@ v1::Job NewJob(const std::string& owner, const v1::JobSpec& spec, v1::Environmen
   for (const v1::Suite& suite : spec.suites()) names.push_back(suite.name());
   AddCapped(names, *job.mutable_suite_names());
   job.set_seed(spec.options().seed());
+  *job.mutable_labels() = spec.labels();
   job.mutable_counts();
   *job.mutable_environment() = std::move(environment);
   *job.mutable_create_time() = TimestampNow();

@@ -56,6 +56,7 @@ void JobManager::Retire(const v1::Job& job) {
     live_.erase(job.id());
   }
   parts_.metrics.JobEnded(job.state());
+  parts_.indexer.JobEnded();
   const v1::Counts& counts = job.counts();
   if (job.state() == v1::JOB_STATE_ABORTED) {
     return LogError("job aborted",
@@ -107,12 +108,22 @@ absl::StatusOr<v1::JobSpec> JobManager::GetSpec(const Caller& caller, const std:
   return parts_.store.GetSpec(id);
 }
 
-absl::StatusOr<JobPage> JobManager::List(const Caller& caller, int64_t start, int size) {
-  ASSAY_ASSIGN_OR_RETURN(JobPage page, parts_.store.List(caller.Scope(), start, size));
-  for (v1::Job& job : page.jobs) {
+absl::StatusOr<JobPage> JobManager::List(const Caller& caller, const v1::JobFilter& filter,
+                                         Page page) {
+  const OwnerScope scope = filter.only_own() ? OwnerScope(caller.owner) : caller.Scope();
+  return parts_.store.List(scope, filter, page, [&](v1::Job& job) {
     if (const std::shared_ptr<JobRun> run = FindLive(job.id())) job = Summary(*run);
+  });
+}
+
+absl::Status JobManager::Delete(const Caller& caller, const std::string& id) {
+  ASSAY_ASSIGN_OR_RETURN(const v1::Job job, Get(caller, id));
+  if (!IsFinal(job.state())) {
+    return FailedPrecondition("job {} has not ended: wait for it or cancel it", id);
   }
-  return page;
+  ASSAY_RETURN_IF_ERROR(parts_.store.Delete(id));
+  LogInfo("job deleted", {{"job", id}, {"by", caller.owner}});
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Job> JobManager::Cancel(const Caller& caller, const std::string& id) {

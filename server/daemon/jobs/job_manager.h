@@ -11,6 +11,7 @@
 #include <string>
 
 #include "server/daemon/access/caller.h"
+#include "server/daemon/history/indexer.h"
 #include "server/daemon/jobs/job_run.h"
 #include "server/daemon/jobs/watch.h"
 #include "server/daemon/store/file_store.h"
@@ -38,6 +39,7 @@ class JobManager {
     FileStore& files;
     Executor& executor;
     Metrics& metrics;
+    Indexer& indexer;
   };
 
   JobManager(Parts parts, JobOptions options);
@@ -50,8 +52,9 @@ class JobManager {
                                  const std::string& request_id);
   absl::StatusOr<v1::Job> Get(const Caller& caller, const std::string& id);
   absl::StatusOr<v1::JobSpec> GetSpec(const Caller& caller, const std::string& id);
-  absl::StatusOr<JobPage> List(const Caller& caller, int64_t start, int size);
+  absl::StatusOr<JobPage> List(const Caller& caller, const v1::JobFilter& filter, Page page);
   absl::StatusOr<v1::Job> Cancel(const Caller& caller, const std::string& id);
+  absl::Status Delete(const Caller& caller, const std::string& id);
   absl::Status Watch(const Caller& caller, const std::string& id, int64_t position,
                      Watcher& watcher);
   // Gives `take` each name in turn. It stops early if `is_gone` returns true or `take` returns

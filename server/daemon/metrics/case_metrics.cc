@@ -2,22 +2,9 @@
 
 #include "proto/names.h"
 #include "proto/verdicts.h"
+#include "server/daemon/metrics/buckets.h"
 
 namespace assay::daemon {
-namespace {
-
-std::string DeviceKindName(int kind) {
-  return std::array{DeviceId::Cpu().Name(), DeviceId::AnyGpu().Name(), BothDevices()}[kind];
-}
-
-// A user can name any "cuda:N", so the number stays out of the label.
-int DeviceKindOf(std::string_view name) {
-  const std::optional<DeviceId> device = DeviceId::Parse(name);
-  if (!device) return 2;
-  return device->is_cpu() ? 0 : 1;
-}
-
-}  // namespace
 
 CaseMetrics::CaseMetrics(prometheus::Registry& registry, const std::vector<v1::Operator>& operators)
     : cases_(prometheus::BuildCounter()
@@ -39,9 +26,7 @@ CaseMetrics::CaseMetrics(prometheus::Registry& registry, const std::vector<v1::O
                         .Register(registry);
   for (int device = 0; device < kDeviceKinds; ++device) {
     const std::string name = DeviceKindName(device);
-    durations_[device] = &durations.Add(
-        {{"device", name}},
-        prometheus::Histogram::BucketBoundaries{1e-4, 1e-3, 0.01, 0.1, 1, 10, 60, 600});
+    durations_[device] = &durations.Add({{"device", name}}, DurationBuckets(1e-5, {60, 600}));
     for (int i = 0; i < kVerdicts; ++i) {
       const auto verdict = static_cast<v1::Verdict>(i + 1);
       verdicts_[device][i] =
@@ -67,8 +52,7 @@ void CaseMetrics::Count(const v1::CaseResult& result) {
   const int device = DeviceKindOf(result.device());
   const v1::Verdict verdict = Name(result.verdict()).empty() ? v1::VERDICT_ERROR : result.verdict();
   const v1::Mode mode = Name(result.mode()).empty() ? v1::MODE_UNSPECIFIED : result.mode();
-  const std::string& op = result.test_framework().empty() ? result.op() : result.test_framework();
-  CasesOf(op, device, mode, verdict).Increment();
+  CasesOf(OpLabel(result), device, mode, verdict).Increment();
   verdicts_[device][verdict - 1]->Increment();
   if (verdict == v1::VERDICT_SKIPPED) return;
 
@@ -92,7 +76,7 @@ prometheus::Counter& CaseMetrics::CasesOf(std::string_view op, int device, v1::M
   if (slot == nullptr) {
     slot = &cases_.Add({{"op", known->first},
                         {"device", DeviceKindName(device)},
-                        {"mode", mode == v1::MODE_UNSPECIFIED ? "none" : std::string(Name(mode))},
+                        {"mode", std::string(ModeLabel(mode))},
                         {"verdict", std::string(Name(verdict))}});
   }
   return *slot;

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "assay/v1/job.pb.h"
+#include "proto/metric_labels.h"
 
 namespace assay::daemon {
 
@@ -24,7 +25,6 @@ class CaseMetrics {
   void Count(const v1::CaseResult& result);
 
  private:
-  static constexpr int kDeviceKinds = 3;
   static constexpr int kModes = 3;
   static constexpr int kVerdicts = 5;
   // One operator's series. They are made on first use, as most never occur.

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/version.h"
 #include "proto/names.h"
+#include "server/daemon/metrics/buckets.h"
 #include "server/daemon/metrics/case_metrics.h"
 
 namespace assay::daemon {
@@ -122,8 +123,7 @@ class PrometheusMetrics final : public Metrics, public prometheus::Collectable {
           .Name("assay_queue_wait_seconds")
           .Help("Time from a job's being prepared to the start of its first case.")
           .Register(registry_)
-          .Add({}, prometheus::Histogram::BucketBoundaries{0.001, 0.01, 0.1, 1, 5, 15, 60, 300, 900,
-                                                           3600});
+          .Add({}, DurationBuckets(1e-3, {60, 900, 3600}));
 };
 
 class CivetEndpoint final : public MetricsEndpoint {

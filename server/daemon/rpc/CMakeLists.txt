@@ -1,2 +1,2 @@
 assay_library(assay_rpc PUBLIC assay_access assay_jobs assay_service
-              PRIVATE assay_health assay_log gRPC::grpc++_reflection)
+              PRIVATE assay_daemon_wire assay_health assay_log gRPC::grpc++_reflection)

@@ -8,6 +8,7 @@
 
 #include "assay/v1/service.pb.h"
 #include "server/daemon/access/authenticator.h"
+#include "server/daemon/history/history.h"
 #include "server/daemon/jobs/executor.h"
 #include "server/daemon/jobs/job_manager.h"
 #include "server/daemon/metrics/metrics.h"
@@ -25,6 +26,7 @@ struct StreamLimits {
 struct Backend {
   const Authenticator& authenticator;
   JobManager& jobs;
+  History& history;
   FileStore& files;
   const Executor& executor;
   Metrics& metrics;

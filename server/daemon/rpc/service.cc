@@ -1,14 +1,15 @@
 #include "server/daemon/rpc/service.h"
 
-#include <absl/strings/numbers.h>
 #include <google/protobuf/unknown_field_set.h>
 
 #include "assay/v1/service.grpc.pb.h"
 #include "base/no_room.h"
-#include "base/sha256.h"
+#include "base/text.h"
 #include "server/daemon/access/quota.h"
 #include "server/daemon/jobs/size_caps.h"
 #include "server/daemon/log/log.h"
+#include "server/daemon/rpc/error_details.h"
+#include "server/daemon/rpc/requests.h"
 
 namespace assay::daemon {
 namespace {
@@ -16,20 +17,9 @@ namespace {
 using Context = grpc::ServerContext;
 
 constexpr size_t kStreamMessageBytes = 1 << 20;
-// A status travels percent-encoded in metadata, of which clients take 8 KiB.
-constexpr size_t kStatusMessageBytes = 2000;
+// A status travels percent-encoded in metadata, and again in its details. Clients take 8 KiB.
+constexpr size_t kStatusMessageBytes = 1600;
 constexpr size_t kMaxRequestIdBytes = 128;
-constexpr int kDefaultPageSize = 50;
-constexpr int kMaxPageSize = 1000;
-
-absl::Status CheckJobId(const std::string& id) {
-  return id.empty() ? InvalidArgument("job_id: it is required") : absl::OkStatus();
-}
-
-absl::Status CheckDigestField(std::string_view field, const std::string& digest) {
-  if (IsDigest(digest)) return absl::OkStatus();
-  return InvalidArgument("{}: it must be 64 lower-case hexadecimal digits", field);
-}
 
 std::optional<std::string_view> Authorization(const Context& context) {
   const auto found = context.client_metadata().find("authorization");
@@ -116,15 +106,10 @@ class AssayService final : public v1::Assay::Service {
   grpc::Status ListJobs(Context* context, const v1::ListJobsRequest* request,
                         v1::ListJobsResponse* response) override {
     return Serve(*context, [&](const Caller& caller) -> absl::Status {
-      if (request->page_size() < 0) return InvalidArgument("page_size: it must not be negative");
-      const int size = request->page_size() == 0 ? kDefaultPageSize
-                                                 : std::min(request->page_size(), kMaxPageSize);
-      int64_t start = 0;
-      const std::string& token = request->page_token();
-      if (!token.empty() && (!absl::SimpleAtoi(token, &start) || start <= 0)) {
-        return InvalidArgument("page_token: it is not one that ListJobs gave");
-      }
-      ASSAY_ASSIGN_OR_RETURN(JobPage page, backend_.jobs.List(caller, start, size));
+      ASSAY_RETURN_IF_ERROR(Check(request->filter()));
+      ASSAY_ASSIGN_OR_RETURN(const Page wanted,
+                             PageOf(request->page_size(), request->page_token()));
+      ASSAY_ASSIGN_OR_RETURN(JobPage page, backend_.jobs.List(caller, request->filter(), wanted));
       for (v1::Job& job : page.jobs) *response->add_jobs() = std::move(job);
       if (page.next != 0) response->set_next_page_token(std::to_string(page.next));
       return absl::OkStatus();
@@ -136,6 +121,45 @@ class AssayService final : public v1::Assay::Service {
     return Serve(*context, [&](const Caller& caller) -> absl::Status {
       ASSAY_RETURN_IF_ERROR(CheckJobId(request->job_id()));
       ASSAY_ASSIGN_OR_RETURN(*job, backend_.jobs.Cancel(caller, request->job_id()));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status DeleteJob(Context* context, const v1::DeleteJobRequest* request,
+                         v1::DeleteJobResponse* /*response*/) override {
+    return Serve(*context, [&](const Caller& caller) -> absl::Status {
+      ASSAY_RETURN_IF_ERROR(CheckJobId(request->job_id()));
+      return backend_.jobs.Delete(caller, request->job_id());
+    });
+  }
+
+  grpc::Status GetCaseHistory(Context* context, const v1::GetCaseHistoryRequest* request,
+                              v1::GetCaseHistoryResponse* response) override {
+    return Serve(*context, [&](const Caller& caller) -> absl::Status {
+      ASSAY_RETURN_IF_ERROR(Check(*request));
+      ASSAY_ASSIGN_OR_RETURN(const Page page, PageOf(request->page_size(), request->page_token()));
+      ASSAY_ASSIGN_OR_RETURN(*response, backend_.history.OfCase(caller.Scope(), request->name(),
+                                                                request->labels(), page));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListFlakyCases(Context* context, const v1::ListFlakyCasesRequest* request,
+                              v1::ListFlakyCasesResponse* response) override {
+    return Serve(*context, [&](const Caller& caller) -> absl::Status {
+      ASSAY_ASSIGN_OR_RETURN(const Page page, PageOf(request->page_size(), request->page_token()));
+      ASSAY_ASSIGN_OR_RETURN(*response, backend_.history.Flaky(caller.Scope(), page));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetLatestRuns(Context* context, const v1::GetLatestRunsRequest* request,
+                             v1::GetLatestRunsResponse* response) override {
+    return Serve(*context, [&](const Caller& caller) -> absl::Status {
+      ASSAY_RETURN_IF_ERROR(Check(*request));
+      const std::string& owner = request->owner().empty() ? caller.owner : request->owner();
+      if (!caller.Sees(owner)) return NotFound("owner: there are no jobs of that owner");
+      ASSAY_ASSIGN_OR_RETURN(*response, backend_.history.Latest(owner, *request));
       return absl::OkStatus();
     });
   }
@@ -248,7 +272,7 @@ class AssayService final : public v1::Assay::Service {
     const absl::Status status = caller.ok() ? handle(*caller) : caller.status();
     if (status.ok()) return grpc::Status::OK;
 
-    const std::string message = Capped(Message(status), kStatusMessageBytes);
+    const std::string message = Capped(Printable(Message(status)), kStatusMessageBytes);
     backend_.metrics.RequestRefused(status.code());
     if (absl::IsInternal(status) || absl::IsDataLoss(status)) {
       LogError("request failed", {{"peer", context.peer()}, {"error", message}});
@@ -256,7 +280,7 @@ class AssayService final : public v1::Assay::Service {
       LogInfo("request refused", {{"peer", context.peer()}, {"reason", message}});
     }
     if (IsNoRoom(status)) context.AddTrailingMetadata(kRetryKey, kRetryLater);
-    return {static_cast<grpc::StatusCode>(status.code()), message};
+    return {static_cast<grpc::StatusCode>(status.code()), message, ErrorDetails(status, message)};
   }
 
   grpc::Status ServeStream(Context& context, Quota& quota, Handler handle) {

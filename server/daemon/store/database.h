@@ -3,9 +3,9 @@
 #define ASSAY_SERVER_DAEMON_STORE_DATABASE_H_
 
 #include <absl/functional/function_ref.h>
+#include <absl/types/span.h>
 
 #include <cstdint>
-#include <initializer_list>
 #include <map>
 #include <memory>
 #include <string>
@@ -27,7 +27,7 @@ class Database {
     std::string_view bytes;
   };
   using Value = std::variant<int64_t, std::string_view, Blob>;
-  using Values = std::initializer_list<Value>;
+  using Values = absl::Span<const Value>;
 
   class Row {
    public:

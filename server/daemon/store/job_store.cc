@@ -3,8 +3,6 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
-#include <limits>
-
 #include "base/text.h"
 #include "proto/verdicts.h"
 #include "server/daemon/store/schema.h"
@@ -15,18 +13,10 @@ namespace {
 using Blob = Database::Blob;
 using Row = Database::Row;
 
-// Keeps a page of jobs or of results well under the 4 MiB that gRPC clients take by default.
-constexpr size_t kPageBytes = 1 << 20;
-
 // The first two settings take effect only on a new file, before anything is written to it.
 constexpr char kFileSettings[] =
     "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
     "PRAGMA journal_size_limit = 16777216";
-
-absl::Status ParseStored(std::string_view bytes, google::protobuf::MessageLite& message) {
-  if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return absl::OkStatus();
-  return DataLoss("a stored {} is damaged", message.GetTypeName());
-}
 
 absl::Status ApplyUpdate(Database& database, const JobUpdate& update) {
   const v1::Job& job = update.job;
@@ -54,23 +44,6 @@ absl::Status NoSuchJob(std::string_view id) {
   return NotFound("there is no job '{}'; it may have expired", Printable(id.substr(0, 64)));
 }
 
-absl::Status JobStore::Connection::Query(
-    std::string_view sql, Database::Values values,
-    absl::FunctionRef<absl::StatusOr<bool>(const Row&)> visit) {
-  const std::lock_guard lock(mutex);
-  absl::StatusOr<bool> go_on = true;
-  ASSAY_RETURN_IF_ERROR(database->Query(sql, values, [&](const Row& row) {
-    go_on = visit(row);
-    return go_on.value_or(false);
-  }));
-  return go_on.status();
-}
-
-absl::Status JobStore::Connection::Transaction(absl::FunctionRef<absl::Status(Database&)> body) {
-  const std::lock_guard lock(mutex);
-  return database->Transaction([&] { return body(*database); });
-}
-
 absl::StatusOr<std::unique_ptr<JobStore>> JobStore::Open(const std::string& path, bool durable) {
   std::unique_ptr<JobStore> store(new JobStore);
   const auto connect = [&]() -> absl::Status {
@@ -78,6 +51,7 @@ absl::StatusOr<std::unique_ptr<JobStore>> JobStore::Open(const std::string& path
     ASSAY_RETURN_IF_ERROR(store->writer_.database->Script(kFileSettings));
     ASSAY_RETURN_IF_ERROR(Migrate(*store->writer_.database, Migrations()));
     ASSAY_ASSIGN_OR_RETURN(store->reader_.database, Database::Open(path, durable));
+    ASSAY_ASSIGN_OR_RETURN(store->searcher_.database, Database::Open(path, durable));
     return absl::OkStatus();
   };
   ASSAY_RETURN_IF_ERROR(WithContext(connect(), path));
@@ -92,9 +66,15 @@ absl::Status JobStore::Insert(const v1::Job& job, const Submission& submission) 
         "VALUES (?, ?, nullif(?, ''), ?, ?, ?)",
         {job.id(), job.owner(), submission.request_id, submission.spec_digest,
          std::ssize(submission.serialized_spec) + std::ssize(summary), Blob{summary}}));
+    ASSAY_ASSIGN_OR_RETURN(const int64_t number,
+                           database.QueryInteger("SELECT last_insert_rowid()"));
+    for (const auto& [key, value] : job.labels()) {
+      ASSAY_RETURN_IF_ERROR(
+          database.Execute("INSERT INTO labels VALUES (?, ?, ?)", {number, key, value}));
+    }
     return database.Execute(
-        "INSERT INTO specs VALUES (last_insert_rowid(), ?, ?)",
-        {absl::StrJoin(submission.files, " "), Blob{submission.serialized_spec}});
+        "INSERT INTO specs VALUES (?, ?, ?)",
+        {number, absl::StrJoin(submission.files, " "), Blob{submission.serialized_spec}});
   });
 }
 
@@ -147,28 +127,33 @@ absl::StatusOr<v1::JobSpec> JobStore::GetSpec(std::string_view id) {
   return spec;
 }
 
-absl::StatusOr<JobPage> JobStore::List(std::optional<std::string_view> owner, int64_t start,
-                                       int size) {
+absl::StatusOr<JobPage> JobStore::List(OwnerScope owner, const v1::JobFilter& filter, Page wanted,
+                                       absl::FunctionRef<void(v1::Job&)> update) {
+  JobQuery query(owner, filter.labels());
+  if (wanted.start != 0) query.Add("number <= ?", {wanted.start});
+  if (!filter.id_prefix().empty()) query.Add("instr(id, ?) = 1", {filter.id_prefix()});
+  const auto& states = filter.states();
+  const auto is_final = [](int state) { return IsFinal(static_cast<v1::JobState>(state)); };
+  if (!states.empty() && std::ranges::none_of(states, is_final)) query.Add("end_time IS NULL");
+
   JobPage page;
   size_t bytes = 0;
+  v1::Job job;
   const auto add = [&](const Row& row) -> absl::StatusOr<bool> {
-    if (std::ssize(page.jobs) == size || bytes >= kPageBytes) {
+    ASSAY_RETURN_IF_ERROR(ParseStored(row.Bytes(1), job));
+    if (!IsFinal(job.state())) update(job);
+    if (!states.empty() && std::ranges::count(states, job.state()) == 0) return true;
+    if (std::ssize(page.jobs) == wanted.size || bytes >= kPageBytes) {
       page.next = row.Integer(0);
       return false;
     }
     bytes += row.Bytes(1).size();
-    ASSAY_RETURN_IF_ERROR(ParseStored(row.Bytes(1), page.jobs.emplace_back()));
+    page.jobs.push_back(job);
     return true;
   };
-  if (start == 0) start = std::numeric_limits<int64_t>::max();
-  if (owner) {
-    ASSAY_RETURN_IF_ERROR(reader_.Query(
-        "SELECT number, summary FROM jobs WHERE owner = ? AND number <= ? ORDER BY number DESC",
-        {*owner, start}, add));
-  } else {
-    ASSAY_RETURN_IF_ERROR(reader_.Query(
-        "SELECT number, summary FROM jobs WHERE number <= ? ORDER BY number DESC", {start}, add));
-  }
+  ASSAY_RETURN_IF_ERROR(searcher_.Query(
+      fmt::format("SELECT number, summary FROM jobs WHERE {} ORDER BY number DESC", query.sql()),
+      query.values(), add));
   return page;
 }
 
@@ -210,6 +195,11 @@ absl::StatusOr<std::vector<std::string>> JobStore::ReadResults(std::string_view 
   return results;
 }
 
+absl::Status JobStore::Delete(std::string_view id) {
+  return writer_.Transaction(
+      [&](Database& database) { return database.Execute("DELETE FROM jobs WHERE id = ?", {id}); });
+}
+
 absl::StatusOr<int> JobStore::Expire(const Retention& retention, WallTime now,
                                      absl::FunctionRef<bool(const std::string& id)> in_use) {
   int64_t stored_bytes = 0;
@@ -231,9 +221,7 @@ absl::StatusOr<int> JobStore::Expire(const Retention& retention, WallTime now,
   // Each job is deleted in its own transaction, so that running jobs can commit in between.
   for (const std::string& id : expired) {
     if (in_use(id)) continue;
-    ASSAY_RETURN_IF_ERROR(writer_.Transaction([&](Database& database) {
-      return database.Execute("DELETE FROM jobs WHERE id = ?", {id});
-    }));
+    ASSAY_RETURN_IF_ERROR(Delete(id));
     ++removed;
   }
   ASSAY_RETURN_IF_ERROR(ReturnFreePages());

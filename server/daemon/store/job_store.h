@@ -3,18 +3,18 @@
 #define ASSAY_SERVER_DAEMON_STORE_JOB_STORE_H_
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "assay/v1/job.pb.h"
+#include "assay/v1/history.pb.h"
 #include "base/status.h"
-#include "server/daemon/store/database.h"
+#include "server/daemon/store/job_query.h"
 #include "server/daemon/store/result_chunk.h"
 #include "server/daemon/store/retention.h"
+#include "server/daemon/store/shared_database.h"
 
 namespace assay::daemon {
 
@@ -36,6 +36,15 @@ struct UnfinishedJob {
   v1::Job job;
   bool cancelled = false;
   std::vector<std::string> files;
+};
+
+// Keeps a page of jobs or of results well under the 4 MiB that gRPC clients take by default.
+inline constexpr size_t kPageBytes = 1 << 20;
+
+struct Page {
+  // 0, or where an earlier page said that the next one starts.
+  int64_t start = 0;
+  int size = 50;
 };
 
 struct JobPage {
@@ -64,8 +73,9 @@ class JobStore {
                                                         const Submission& submission);
   absl::StatusOr<v1::Job> Get(std::string_view id);
   absl::StatusOr<v1::JobSpec> GetSpec(std::string_view id);
-  // Newest first, of one owner or of all. `start` is 0 or an earlier page's `next`.
-  absl::StatusOr<JobPage> List(std::optional<std::string_view> owner, int64_t start, int size);
+  // Newest first. `update` brings a job that has not ended up to date, before it is filtered.
+  absl::StatusOr<JobPage> List(OwnerScope owner, const v1::JobFilter& filter, Page wanted,
+                               absl::FunctionRef<void(v1::Job&)> update);
   // Oldest first.
   absl::StatusOr<std::vector<UnfinishedJob>> Unfinished();
   // Serialized results from `begin` on: at least one, none from `end` on, and not much more than
@@ -73,27 +83,25 @@ class JobStore {
   absl::StatusOr<std::vector<std::string>> ReadResults(std::string_view id, int64_t begin,
                                                        int64_t end);
 
+  absl::Status Delete(std::string_view id);
   // Removes jobs that have ended, oldest first, and says how many.
   absl::StatusOr<int> Expire(const Retention& retention, WallTime now,
                              absl::FunctionRef<bool(const std::string& id)> in_use);
 
+  // For the history, which has tables of its own in the same file.
+  SharedDatabase& writer() { return writer_; }
+  // For queries that may go through every job, so that no watcher waits for them.
+  SharedDatabase& searcher() { return searcher_; }
+
  private:
-  struct Connection {
-    std::mutex mutex;
-    std::unique_ptr<Database> database;
-
-    absl::Status Query(std::string_view sql, Database::Values values,
-                       absl::FunctionRef<absl::StatusOr<bool>(const Database::Row&)> visit);
-    absl::Status Transaction(absl::FunctionRef<absl::Status(Database&)> body);
-  };
-
   JobStore() = default;
   absl::Status ReadMessage(std::string_view sql, std::string_view id,
                            google::protobuf::MessageLite& message);
   absl::Status ReturnFreePages();
 
-  Connection writer_;
-  Connection reader_;
+  SharedDatabase writer_;
+  SharedDatabase reader_;
+  SharedDatabase searcher_;
 };
 
 }  // namespace assay::daemon

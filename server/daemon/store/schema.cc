@@ -38,7 +38,78 @@ CREATE TABLE results (
 );
 )sql";
 
-constexpr std::array<const char*, 1> kMigrations = {kVersion1};
+// Labels, and the history. All but `labels` is derived from the tables above.
+constexpr char kVersion2[] = R"sql(
+CREATE TABLE labels (
+  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+  key TEXT NOT NULL,
+  value TEXT NOT NULL,
+  PRIMARY KEY (job, key)
+) WITHOUT ROWID;
+
+-- A job that has ended is in one of these two.
+CREATE TABLE unindexed (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE);
+CREATE TABLE indexed_jobs (
+  number INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+  owner TEXT NOT NULL,
+  end_micros INTEGER NOT NULL,
+  results INTEGER NOT NULL
+);
+INSERT INTO unindexed SELECT number FROM jobs WHERE end_time IS NOT NULL;
+CREATE TRIGGER job_ended AFTER UPDATE OF end_time ON jobs
+WHEN old.end_time IS NULL AND new.end_time IS NOT NULL BEGIN
+  INSERT INTO unindexed VALUES (new.number);
+END;
+
+-- Ordered by job, so that adding or removing one touches few pages.
+CREATE TABLE outcomes (
+  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+  name_hash INTEGER NOT NULL,
+  verdict INTEGER NOT NULL,             -- An assay.v1.Verdict: 1 passed, 2 failed, 3 flaky.
+  skip_cause INTEGER NOT NULL,
+  reason TEXT NOT NULL,
+  PRIMARY KEY (job, name_hash)
+) WITHOUT ROWID;
+
+-- A fingerprint stands for an owner's test with its code, inputs and environment.
+CREATE TABLE fingerprints (
+  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+  fingerprint INTEGER NOT NULL,
+  PRIMARY KEY (job, fingerprint)
+) WITHOUT ROWID;
+CREATE INDEX jobs_by_fingerprint ON fingerprints (fingerprint);
+
+-- The cases that have failed under a fingerprint, with their counts over all of its jobs.
+CREATE TABLE suspects (
+  fingerprint INTEGER NOT NULL,
+  name_hash INTEGER NOT NULL,
+  passes INTEGER NOT NULL,
+  failures INTEGER NOT NULL,
+  last_failed INTEGER NOT NULL,         -- A job's number.
+  owner TEXT NOT NULL,
+  name TEXT NOT NULL,
+  PRIMARY KEY (fingerprint, name_hash)
+) WITHOUT ROWID;
+CREATE INDEX flaky ON suspects (owner) WHERE passes > 0;
+
+CREATE TRIGGER count_job AFTER INSERT ON fingerprints BEGIN
+  UPDATE suspects SET (passes, failures, last_failed) = (
+    SELECT passes + total(verdict IN (1, 3)), failures + total(verdict IN (2, 3)),
+           max(last_failed, new.job * total(verdict IN (2, 3)))
+    FROM outcomes WHERE job = new.job AND name_hash = suspects.name_hash)
+  WHERE fingerprint = new.fingerprint;
+END;
+CREATE TRIGGER forget_job BEFORE DELETE ON jobs BEGIN
+  UPDATE suspects SET (passes, failures) = (
+    SELECT passes - total(verdict IN (1, 3)), failures - total(verdict IN (2, 3))
+    FROM outcomes WHERE job = old.number AND name_hash = suspects.name_hash)
+  WHERE fingerprint IN (SELECT fingerprint FROM fingerprints WHERE job = old.number);
+  DELETE FROM suspects WHERE failures = 0
+  AND fingerprint IN (SELECT fingerprint FROM fingerprints WHERE job = old.number);
+END;
+)sql";
+
+constexpr std::array<const char*, 2> kMigrations = {kVersion1, kVersion2};
 
 }  // namespace
 

@@ -72,6 +72,8 @@ struct PythonFacts {
   bool has_gpu = true;
   // One of them has no parameter for the operator's optional input.
   bool omits_optional_input = false;
+  // Under `keep_going`, why one of them cannot be imported or does not fit its test.
+  std::string load_error = {};
 };
 
 // What the problems of one test are made from.

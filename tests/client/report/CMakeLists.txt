@@ -1,1 +1,1 @@
-assay_test(report_test assay_report)
+assay_test(report_test assay_report_files)

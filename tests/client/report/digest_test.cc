@@ -1,4 +1,4 @@
-#include "client/report/digest.h"
+#include "report/digest.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "client/report/json_text.h"
+#include "report/json_text.h"
 
 #include <gmock/gmock.h>
 #include <google/protobuf/util/json_util.h>

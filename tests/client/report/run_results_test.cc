@@ -1,4 +1,4 @@
-#include "client/report/run_results.h"
+#include "report/run_results.h"
 
 #include "base/no_room.h"
 #include "tests/client/report/from_text.h"

@@ -48,7 +48,7 @@ class JobManagerTest : public StateTest {
 
   void Start(int workers = 1, bool resume = true) {
     jobs_.reset();
-    jobs_.emplace(JobManager::Parts{*state_, *store_, *files_, executor_, *metrics_},
+    jobs_.emplace(JobManager::Parts{*state_, *store_, *files_, executor_, *metrics_, indexer_},
                   JobOptions{.workers = workers});
     EXPECT_OK(jobs_->Recover(resume));
   }
@@ -79,6 +79,7 @@ class JobManagerTest : public StateTest {
   Script script_;
   ScriptedExecutor executor_{script_};
   std::unique_ptr<JobStore> store_ = JobStore::Open(DatabasePath(), false).value();
+  Indexer indexer_{*store_, /*eager=*/true};
   std::unique_ptr<FileStore> files_ = FileStore::Open(*state_, {}).value();
   std::shared_ptr<Metrics> metrics_ = MakeMetrics({});
   std::optional<JobManager> jobs_;

@@ -80,7 +80,7 @@ class JobStoreTest : public StateTest {
     std::string ids;
     int64_t start = 0;
     do {
-      const JobPage page = store_->List(owner, start, page_size).value();
+      const JobPage page = store_->List(owner, {}, {start, page_size}, [](v1::Job&) {}).value();
       for (const v1::Job& job : page.jobs) ids += job.id();
       start = page.next;
     } while (start != 0);

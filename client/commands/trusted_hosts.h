@@ -1,0 +1,16 @@
+// The hosts of projects' files that the user has agreed to send credentials to.
+#ifndef ASSAY_CLIENT_COMMANDS_TRUSTED_HOSTS_H_
+#define ASSAY_CLIENT_COMMANDS_TRUSTED_HOSTS_H_
+
+#include "base/status.h"
+#include "client/commands/flags.h"
+
+namespace assay::client {
+
+// An authority can vouch for any name, so a host is trusted only together with the one that the
+// project gives. `with_ca` says whether that is used.
+absl::Status CheckTrusted(const ProjectHosts& project, const Words& addresses, bool with_ca);
+
+}  // namespace assay::client
+
+#endif  // ASSAY_CLIENT_COMMANDS_TRUSTED_HOSTS_H_

@@ -1,0 +1,5 @@
+assay_library(assay_report PUBLIC assay_proto)
+assay_embed(assay_report kPageHtml page.html)
+assay_embed(assay_report kPageCss page.css)
+assay_embed(assay_report kPageJs page.js)
+assay_embed(assay_report kDomJs dom.js)
