@@ -75,7 +75,7 @@ def lint(unit: Unit) -> bool:
     stamp = SCRATCH / fingerprint(unit, file)
     if stamp.exists():
         return True
-    own_files = f"^{ROOT}/(base|client|examples|kernels|proto|runner|server|tensor|tests)/"
+    own_files = f"^{ROOT}/(base|client|examples|kernels|proto|report|runner|server|tensor|tests)/"
     command = ["clang-tidy-22", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
     command += [r"--exclude-header-filter=/assay/kernel\.h$"]  # It is C.
     command += [f"--header-filter={own_files}", str(file), "--", *unit.flags]

@@ -24,13 +24,17 @@ jobs:
           ASSAY_SERVER: ${{ vars.ASSAY_SERVER }}
           ASSAY_TOKEN: ${{ secrets.ASSAY_TOKEN }}
         # With exec, cancelling the workflow reaches the client, which cancels the job.
-        run: exec assay run tests/kernels --tls --device cuda --junit assay.xml --html assay.html
+        # A pull request is red only for the failures that its target does not have.
+        run: >-
+          exec assay run tests/kernels --tls --device cuda --keep-going
+          ${GITHUB_BASE_REF:+--known-failures "branch=$GITHUB_BASE_REF"}
+          --junit assay.xml --html assay.html --summary "$GITHUB_STEP_SUMMARY"
       - uses: mikepenz/action-junit-report@v5
         if: ${{ !cancelled() }}
         with:
           report_paths: assay.xml
       - uses: actions/upload-artifact@v4
-        if: failure()
+        if: ${{ !cancelled() }}
         with:
           name: assay-report
           path: assay.html

@@ -7,7 +7,12 @@ kernels:
   before_script:
     - curl -fsSL "$ASSAY_ARCHIVE_URL" | tar -xz -C /usr/local --strip-components=1
   script:
-    - assay run tests/kernels --tls --device cuda --junit assay.xml --html assay.html
+    # A merge request is red only for the failures that its target does not have.
+    - target=$CI_MERGE_REQUEST_TARGET_BRANCH_NAME
+    - >-
+      assay run tests/kernels --tls --device cuda --keep-going
+      ${target:+--known-failures "branch=$target"}
+      --junit assay.xml --html assay.html
   retry:
     max: 1
     exit_codes: 3 # The service's fault, not a kernel's.

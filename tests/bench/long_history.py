@@ -54,7 +54,8 @@ def store_copies(path, count, job, spec, results):
             job.labels.update(commit=f"{number:040x}", branch=branch, repository="team/kernels")
             spec.suites[0].tests[number // 500 % TESTS].timeout.seconds = number
             database.execute(
-                "INSERT INTO jobs (number, id, owner, spec_digest, bytes, summary) VALUES (?, ?, ?, '', 0, ?)",
+                "INSERT INTO jobs (number, id, owner, spec_digest, bytes, summary)"
+                " VALUES (?, ?, ?, '', 0, ?)",
                 (number, job.id, job.owner, job.SerializeToString()),
             )
             database.execute(
@@ -84,7 +85,8 @@ def time_command(daemon, *args):
         assert outcome.status == 0, outcome.stderr
     lines = outcome.stdout.count("\n")
     print(
-        f"{statistics.median(seconds) * 1e3:6.0f} ms, {max(seconds) * 1e3:4.0f} at most, {lines:4} lines: assay {' '.join(args)}"
+        f"{statistics.median(seconds) * 1e3:6.0f} ms, {max(seconds) * 1e3:4.0f} at most, "
+        f"{lines:4} lines: assay {' '.join(args)}"
     )
 
 
@@ -103,7 +105,8 @@ def main(count):
             api.call("ListFlakyCases")
             size = (daemon.state_dir / "jobs.db").stat().st_size
             print(
-                f"{count:,} jobs, {count * len(results):,} results, {size / 1e9:.1f} GB: indexed in {time.monotonic() - start:.0f} s"
+                f"{count:,} jobs, {count * len(results):,} results, {size / 1e9:.1f} GB: "
+                f"indexed in {time.monotonic() - start:.0f} s"
             )
             for args in [
                 ["jobs"],
@@ -115,8 +118,8 @@ def main(count):
                 ["flaky"],
             ]:
                 time_command(daemon, *args)
-            for cases in (1000, 100_000):
-                cost = cpu_seconds_per_case(daemon, cases, jobs=200_000 // cases)
+            for cases, jobs in [(1, 2000), (1000, 200), (100_000, 2)]:
+                cost = cpu_seconds_per_case(daemon, cases, jobs)
                 print(f"{cost * 1e6:6.1f} µs of the daemon's CPU a case, in jobs of {cases:,}")
 
 

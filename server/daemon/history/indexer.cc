@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "proto/verdicts.h"
 #include "report/format.h"
@@ -34,12 +35,12 @@ class JobIndexing {
     std::span<const Outcome> left = outcomes_;
     for (; left.size() > kRowsPerTransaction; left = left.subspan(kRowsPerTransaction)) {
       ASSAY_RETURN_IF_ERROR(CheckNotStopped());
-      ASSAY_RETURN_IF_ERROR(store_.writer().Transaction(
+      ASSAY_RETURN_IF_ERROR(store_.writer().UnsyncedTransaction(
           [&](Database& database) { return Insert(database, left.first(kRowsPerTransaction)); }));
       // A mutex does not serve its waiters in turn.
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
-    return store_.writer().Transaction([&](Database& database) {
+    return store_.writer().UnsyncedTransaction([&](Database& database) {
       ASSAY_RETURN_IF_ERROR(Insert(database, left));
       return Complete(database);
     });
@@ -154,8 +155,7 @@ Indexer::Indexer(JobStore& store, bool eager) : store_(store) {
 
 void Indexer::JobEnded() {
   const std::lock_guard lock(mutex_);
-  is_due_ = true;
-  wake_.notify_one();
+  if (!std::exchange(is_due_, true)) wake_.notify_one();
 }
 
 void Indexer::Stop() {
@@ -166,6 +166,8 @@ void Indexer::Stop() {
 void Indexer::Run(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (wake_.wait(lock, stop, [&] { return is_due_; })) {
+    // Small jobs cost less when they are indexed together. A query does not wait for this.
+    wake_.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
     is_due_ = false;
     lock.unlock();
     if (const absl::Status status = CatchUp(); !status.ok() && !absl::IsUnavailable(status)) {
@@ -191,7 +193,7 @@ absl::Status Indexer::CatchUp() {
     if (status.ok() || absl::IsNotFound(store_.Get(id).status())) continue;
     if (!absl::IsDataLoss(status) && !absl::IsNotFound(status)) return status;
     LogError("a job is left out of the history", {{"job", id}, {"error", Message(status)}});
-    ASSAY_RETURN_IF_ERROR(store_.writer().Transaction([&](Database& database) {
+    ASSAY_RETURN_IF_ERROR(store_.writer().UnsyncedTransaction([&](Database& database) {
       return database.Execute("DELETE FROM unindexed WHERE job = ?", {number});
     }));
   }

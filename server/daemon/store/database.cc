@@ -40,6 +40,7 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::string& path
       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE;
   ASSAY_RETURN_IF_ERROR(
       database->Check(sqlite3_open_v2(path.c_str(), &database->connection_, kFlags, nullptr)));
+  database->durable_ = durable;
   sqlite3_busy_timeout(database->connection_, 10'000);
   // Debian's default, secure_delete, would rewrite every page of a job that expires.
   ASSAY_RETURN_IF_ERROR(database->Script(
@@ -90,6 +91,14 @@ absl::Status Database::Transaction(absl::FunctionRef<absl::Status()> body) {
   if (status.ok()) status = Execute("COMMIT");
   // After some errors SQLite has rolled back already.
   if (sqlite3_get_autocommit(connection_) == 0) status.Update(Execute("ROLLBACK"));
+  return status;
+}
+
+absl::Status Database::UnsyncedTransaction(absl::FunctionRef<absl::Status()> body) {
+  if (!durable_) return Transaction(body);
+  ASSAY_RETURN_IF_ERROR(Script("PRAGMA synchronous = NORMAL"));
+  absl::Status status = Transaction(body);
+  status.Update(Script("PRAGMA synchronous = FULL"));
   return status;
 }
 

@@ -56,6 +56,8 @@ class Database {
   absl::StatusOr<int64_t> QueryInteger(std::string_view sql, Values values = {});
   // Keeps all that `body` changes, or nothing.
   absl::Status Transaction(absl::FunctionRef<absl::Status()> body);
+  // For work that can be done again: a power cut before the next `Transaction` may undo it, whole.
+  absl::Status UnsyncedTransaction(absl::FunctionRef<absl::Status()> body);
 
  private:
   Database() = default;
@@ -63,6 +65,7 @@ class Database {
   absl::Status Check(int code) const;
 
   sqlite3* connection_ = nullptr;
+  bool durable_ = true;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;
 };
 

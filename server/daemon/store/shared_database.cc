@@ -19,6 +19,11 @@ absl::Status SharedDatabase::Transaction(absl::FunctionRef<absl::Status(Database
   return database->Transaction([&] { return body(*database); });
 }
 
+absl::Status SharedDatabase::UnsyncedTransaction(absl::FunctionRef<absl::Status(Database&)> body) {
+  const std::lock_guard lock(mutex);
+  return database->UnsyncedTransaction([&] { return body(*database); });
+}
+
 absl::StatusOr<int64_t> SharedDatabase::QueryInteger(std::string_view sql,
                                                      Database::Values values) {
   const std::lock_guard lock(mutex);

@@ -17,6 +17,7 @@ struct SharedDatabase {
                      absl::FunctionRef<absl::StatusOr<bool>(const Database::Row&)> visit);
   absl::StatusOr<int64_t> QueryInteger(std::string_view sql, Database::Values values);
   absl::Status Transaction(absl::FunctionRef<absl::Status(Database&)> body);
+  absl::Status UnsyncedTransaction(absl::FunctionRef<absl::Status(Database&)> body);
 
   std::mutex mutex;
   std::unique_ptr<Database> database;

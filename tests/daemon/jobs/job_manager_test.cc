@@ -199,7 +199,7 @@ TEST_F(JobManagerTest, RacingRetriesAndCancellationsLeaveOneVerdictACase) {
     });
   }
   clients.clear();
-  EXPECT_EQ(jobs_->List(caller_, 0, 100)->jobs.size(), 8);
+  EXPECT_EQ(jobs_->List(caller_, {}, {})->jobs.size(), 8);
   EXPECT_TRUE(jobs_->IsIdle());
 }
 
