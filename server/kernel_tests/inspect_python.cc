@@ -191,7 +191,7 @@ absl::StatusOr<std::map<const v1::Test*, PythonFacts>> InspectPython(const JobPl
   for (int i = 0; i < plan.test_count(); ++i) {
     const TestPlan& test = plan.test(i);
     for (const PythonUse& use : PythonUses(test.context.test, options)) {
-      const absl::Status status = inspector.Inspect(test, use, facts[&test.test]);
+      absl::Status status = inspector.Inspect(test, use, facts[&test.test]);
       if (status.ok()) continue;
       if (!options.keep_going() || !absl::IsInvalidArgument(status)) return status;
       facts[&test.test].load_error = Message(status);

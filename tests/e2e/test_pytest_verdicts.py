@@ -229,17 +229,17 @@ def test_imports_that_start_threads_are_not_forked(project):
 def test_blame_for_what_no_guard_knows_and_for_chance(project):
     outcome = project.one_file(
         """
-        import os
+        import mmap
         cache = {}
+        shared_by_forks = mmap.mmap(-1, 1)
 
         def test_first(): pass
         def test_fills(): cache["stale"] = 1
         def test_between(): pass
         def test_victim(): assert not cache
         def test_fails_once():
-            is_first = not os.path.exists("ran")
-            open("ran", "w").close()
-            assert not is_first
+            has_run, shared_by_forks[0] = shared_by_forks[0], 1
+            assert has_run
         """
     )
     assert verdicts(outcome)["test_fails_once"] == "flaky"

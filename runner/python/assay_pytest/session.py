@@ -108,7 +108,6 @@ class Session:
         self.guards.end_collection()
         self.collection.finish(session.items)
         if "tests" in self.daemon.order:
-            self.daemon.tell(ready={})
             self.run_tests(session)
             return True
         self.collection.tell_tests()
@@ -132,12 +131,14 @@ class Session:
         self.daemon = Daemon()
         self.checkpoint.restore()
         self.generators.resume()
-        self.daemon.tell(ready={})
         self.run_tests(session)
         # What the session set up is still needed by its other forks.
         os._exit(0)
 
     def run_tests(self, session: pytest.Session) -> None:
+        self.daemon.tell(ready={})
+        # The daemon drops what has been printed so far, so the first test must not start yet.
+        self.daemon.wants_more()
         order = self.daemon.order
         self.daemon.dump_stacks()
         if order["is_rerun"]:

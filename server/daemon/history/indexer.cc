@@ -188,7 +188,7 @@ absl::Status Indexer::CatchUp() {
       }));
   for (const auto& [number, id] : waiting) {
     if (closing_.stop_requested()) return Unavailable("the daemon is stopping");
-    const absl::Status status = JobIndexing(store_, number, closing_.get_token()).Run(id);
+    absl::Status status = JobIndexing(store_, number, closing_.get_token()).Run(id);
     // It may have been deleted meanwhile.
     if (status.ok() || absl::IsNotFound(store_.Get(id).status())) continue;
     if (!absl::IsDataLoss(status) && !absl::IsNotFound(status)) return status;

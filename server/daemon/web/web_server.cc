@@ -18,7 +18,7 @@ constexpr size_t kWebThreads = 16;
 // A browser asks for a name and a password. The password is the token, which names its own owner.
 std::optional<std::string> AuthorizationOf(const httplib::Request& request) {
   if (!request.has_header("Authorization")) return std::nullopt;
-  const std::string value = request.get_header_value("Authorization");
+  std::string value = request.get_header_value("Authorization");
   std::string pair;
   if (!absl::StartsWithIgnoreCase(value, "Basic ") || !absl::Base64Unescape(value.substr(6), &pair))
     return value;

@@ -163,6 +163,7 @@ class PytestProgram final : public Program {
         is_collecting = false;
         running = {};
         process.TakeOutput("");
+        process.Answer(true);
         deadline = DeadlineIn(allowed = timeout);
       }
       if (std::holds_alternative<SharedFixture>(event) && ++fixtures <= kMostFixturesTimed) {

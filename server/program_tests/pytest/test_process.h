@@ -1,8 +1,9 @@
 // One process of pytest's, and the daemon's link to it.
 //
-// It gets three descriptors. On 3, a socket, it writes each event as a line of JSON, and after an
-// outcome it waits for "y" to go on, or "n". So all that a test printed has come when its outcome
-// does. Into 4 Python writes its stacks, on a crash or when asked. 5 holds its order, as JSON.
+// It gets three descriptors. On 3, a socket, it writes each event as a line of JSON. Before its
+// first test and after each outcome it waits for "y" to go on, or "n". So what it prints between
+// two answers is one test's. Into 4 Python writes its stacks, on a crash or when asked. 5 holds its
+// order, as JSON.
 #ifndef ASSAY_SERVER_PROGRAM_TESTS_PYTEST_TEST_PROCESS_H_
 #define ASSAY_SERVER_PROGRAM_TESTS_PYTEST_TEST_PROCESS_H_
 
