@@ -25,6 +25,11 @@ std::string LabelOf(const Labels& labels, const std::string& key) {
   return found == labels.end() ? "" : found->second;
 }
 
+std::vector<std::string> MainBranchNames(const std::string& named) {
+  if (!named.empty()) return {named};
+  return {"main", "master"};
+}
+
 absl::Status CheckLabels(const Labels& labels) {
   if (labels.size() > kMostLabels) {
     return InvalidArgument("there are {} labels, and the limit is {}", labels.size(), kMostLabels);

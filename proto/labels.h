@@ -6,6 +6,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/status.h"
 
@@ -17,9 +18,11 @@ inline constexpr char kCommitLabel[] = "commit";
 inline constexpr char kBranchLabel[] = "branch";
 inline constexpr char kLinkLabel[] = "link";
 inline constexpr char kRepositoryLabel[] = "repository";
+// Tells apart the legs of a CI matrix, whose cases have the same names.
+inline constexpr char kMatrixLabel[] = "matrix";
 inline constexpr char kMainBranchLabel[] = "main_branch";
-// A job with one of these two says nothing about the state of its branch: its checkout had
-// uncommitted changes, or it ran an earlier job's files.
+// A job with one of these two says nothing about the state of its branch: it tested something
+// other than that branch's files, or it ran an earlier job's files.
 inline constexpr char kDirtyLabel[] = "dirty";
 inline constexpr char kRerunLabel[] = "rerun_of";
 
@@ -27,6 +30,9 @@ inline constexpr size_t kMostLabelValueBytes = 1024;
 
 // Empty if there is no such label.
 std::string LabelOf(const Labels& labels, const std::string& key);
+
+// The names that the main branch may have, given a job's "main_branch", which may be empty.
+std::vector<std::string> MainBranchNames(const std::string& named);
 
 absl::Status CheckLabels(const Labels& labels);
 

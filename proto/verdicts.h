@@ -19,12 +19,6 @@ inline bool WasGivenUp(v1::SkipCause cause) {
   return cause == v1::SKIP_CAUSE_REPEATED_CRASHES || cause == v1::SKIP_CAUSE_REPEATED_HANGS;
 }
 
-// Of a `CaseResult` or a `CaseRun`. Which cases are given up can differ from one run to the next.
-template <typename Run>
-bool FailedOrWasGivenUp(const Run& run) {
-  return CountsAsFailed(run.verdict()) || WasGivenUp(run.skip_cause());
-}
-
 // Of two `Job`s, or two `CaseRun`s.
 template <typename T>
 bool IsOlder(const T& a, const T& b) {

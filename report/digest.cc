@@ -128,7 +128,7 @@ std::vector<Digest::Failure> Digest::Failures() const {
   }
   std::ranges::stable_sort(all, {}, [](const Failure& failure) {
     const v1::CaseResult& example = failure.second->example;
-    return std::pair(example.known_failure(), FailedOrWasGivenUp(example.on_main()));
+    return std::pair(example.known_failure(), IsAlreadyOnMain(example));
   });
   return all;
 }

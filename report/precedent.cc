@@ -4,9 +4,35 @@
 
 #include <algorithm>
 
+#include "proto/check_id.h"
 #include "proto/verdicts.h"
+#include "report/format.h"
 
 namespace assay {
+namespace {
+
+// Then a broken commit would turn green by being run again.
+bool WouldMeetItself(const v1::Job& job, const Labels& labels) {
+  return !job.labels().contains(kDirtyLabel) && !labels.contains(kCommitLabel) &&
+         std::ranges::all_of(labels, [&](const auto& label) {
+           return LabelOf(job.labels(), label.first) == label.second;
+         });
+}
+
+}  // namespace
+
+bool Repeats(const v1::CaseResult& result, v1::Verdict earlier, v1::SkipCause earlier_cause) {
+  if (WasGivenUp(result.skip_cause())) return WasGivenUp(earlier_cause);
+  if (!CountsAsFailed(result.verdict())) return false;
+  // Which cases crash before the rest are given up can differ from one run to the next.
+  const std::string& check = FailedCheck(result).name();
+  const bool crashed_or_hung = check == Name(CheckId::kCrash) || check == Name(CheckId::kTimeout);
+  return CountsAsFailed(earlier) || (crashed_or_hung && WasGivenUp(earlier_cause));
+}
+
+bool IsAlreadyOnMain(const v1::CaseResult& result) {
+  return Repeats(result, result.on_main().verdict(), result.on_main().skip_cause());
+}
 
 absl::StatusOr<v1::GetLatestRunsResponse> RunsBefore(const v1::Job& job, const Labels& labels,
                                                      Failures failures, AskForLatestRuns ask) {
@@ -14,8 +40,11 @@ absl::StatusOr<v1::GetLatestRunsResponse> RunsBefore(const v1::Job& job, const L
   request.set_owner(job.owner());
   *request.mutable_end_time() = job.create_time();
   *request.mutable_labels() = labels;
-  if (const auto own = job.labels().find(kRepositoryLabel); own != job.labels().end())
-    request.mutable_labels()->insert(*own);
+  for (const char* key : {kRepositoryLabel, kMatrixLabel}) {
+    if (const auto own = job.labels().find(key); own != job.labels().end())
+      request.mutable_labels()->insert(*own);
+  }
+  if (WouldMeetItself(job, labels)) request.set_except_commit(LabelOf(job.labels(), kCommitLabel));
   v1::GetLatestRunsResponse all;
   while (!failures.empty()) {
     constexpr size_t kMostNamesAsked = 1000;
@@ -31,9 +60,7 @@ absl::StatusOr<v1::GetLatestRunsResponse> RunsBefore(const v1::Job& job, const L
 }
 
 absl::Status CompareWithMain(const v1::Job& job, Failures failures, AskForLatestRuns ask) {
-  std::vector<std::string> branches = {LabelOf(job.labels(), kMainBranchLabel)};
-  if (branches[0].empty()) branches = {"main", "master"};
-  for (const std::string& branch : branches) {
+  for (const std::string& branch : MainBranchNames(LabelOf(job.labels(), kMainBranchLabel))) {
     Labels labels;
     labels[kBranchLabel] = branch;
     ASSAY_ASSIGN_OR_RETURN(const auto answer, RunsBefore(job, labels, failures, ask));
@@ -46,7 +73,7 @@ absl::Status CompareWithMain(const v1::Job& job, Failures failures, AskForLatest
 
 std::string PrecedentTag(const v1::CaseResult& result) {
   std::string tag;
-  if (result.has_on_main()) tag = FailedOrWasGivenUp(result.on_main()) ? "already on main" : "new";
+  if (result.has_on_main()) tag = IsAlreadyOnMain(result) ? "already on main" : "new";
   if (result.known_failure()) tag += tag.empty() ? "known" : ", known";
   return tag;
 }
@@ -56,7 +83,8 @@ std::string PrecedentText(const v1::CaseResult& result) {
   const v1::CaseRun& run = result.on_main();
   if (run.job_id().empty()) return "new: the main branch has not run this case";
   const char* start = CountsAsFailed(run.verdict())  ? "already fails"
-                      : WasGivenUp(run.skip_cause()) ? "its test already crashes or hangs"
+                      : IsAlreadyOnMain(result)      ? "its test already crashes or hangs"
+                      : WasGivenUp(run.skip_cause()) ? "new: crashes or hangs kept it from running"
                                                      : "new: it passed";
   return fmt::format("{} on {}, in job {}", start, RevisionText(run.labels()), run.job_id());
 }

@@ -7,10 +7,16 @@
 
 namespace assay {
 
-void RunResults::Count(const v1::CaseResult& result, bool is_known_failure) {
+void RunResults::Count(const v1::CaseResult& result, bool is_known) {
   Tally(result, counts);
-  known_failures += is_known_failure ? 1 : 0;
+  known_failures += is_known && CountsAsFailed(result.verdict()) ? 1 : 0;
   failed_fast |= result.skip_cause() == v1::SKIP_CAUSE_FAIL_FAST;
+  if (WasGivenUp(result.skip_cause())) given_up[result.suite() + "/" + result.test()] |= is_known;
+}
+
+bool RunResults::MayHideFailures() const {
+  return failed_fast ||
+         std::ranges::any_of(given_up, [](const auto& test) { return !test.second; });
 }
 
 void RunResults::AddProblem(const absl::Status& status) {
@@ -45,7 +51,7 @@ int ExitStatus(const RunResults& run) {
   for (const absl::Status& problem : run.problems) {
     if (ExitStatus(problem) == kExitUsage) return kExitUsage;
   }
-  if (counts.failed() + counts.flaky() > (run.failed_fast ? 0 : run.known_failures))
+  if (counts.failed() + counts.flaky() > (run.MayHideFailures() ? 0 : run.known_failures))
     return kExitFailed;
   if (!run.problems.empty() || counts.errors() + counts.required_device_missing() > 0) {
     return kExitService;
@@ -58,9 +64,11 @@ int ExitStatus(const RunResults& run) {
 }
 
 std::string KnownFailuresText(const RunResults& run) {
+  const char* unrun = run.failed_fast         ? ", but --fail-fast has left cases unrun"
+                      : run.MayHideFailures() ? ", but new crashes or hangs have left cases unrun"
+                                              : "";
   return fmt::format("Known failures: {} of {}{}.", run.known_failures,
-                     run.counts.failed() + run.counts.flaky(),
-                     run.failed_fast ? ", but --fail-fast has left cases unrun" : "");
+                     run.counts.failed() + run.counts.flaky(), unrun);
 }
 
 std::string SummaryLine(const v1::Counts& counts) {

@@ -2,6 +2,7 @@
 #ifndef ASSAY_REPORT_RUN_RESULTS_H_
 #define ASSAY_REPORT_RUN_RESULTS_H_
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,13 +46,16 @@ struct RunResults {
   std::optional<int64_t> least_passed = {};
   // How many of the failures `--known-failures` excuses.
   int64_t known_failures = 0;
-  // Cases were skipped after a failure. They may hide new ones, so no failure is excused.
   bool failed_fast = false;
+  // The tests that were given up after crashes or hangs, and whether that too is known.
+  std::map<std::string, bool> given_up = {};
   bool allow_empty = false;
   // For each pytest test that was given a GPU and skipped all of its cases: that, and why.
   std::vector<std::string> skipped_on_gpu = {};
 
-  void Count(const v1::CaseResult& result, bool is_known_failure);
+  void Count(const v1::CaseResult& result, bool is_known);
+  // Cases that failures kept from running may hide new ones, so then no failure is excused.
+  bool MayHideFailures() const;
   // Ignores an OK status, a repeat, and any problem after the first few.
   void AddProblem(const absl::Status& status);
 };

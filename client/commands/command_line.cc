@@ -158,8 +158,8 @@ void AddReportFlags(CLI::App& command, ReportFlags& flags) {
   add.One("--html", flags.html, "FILE", "Write one self-contained page");
   add.One("--metrics-file", flags.metrics_file, "FILE", "Write figures for the node exporter");
   add.One("--summary", flags.summary, "FILE", "Write short Markdown for a pull request");
-  add.One("--known-failures", flags.known_failures, "RUN",
-          "Do not exit 1 for what also failed in JOB, REPORT or LABEL=VALUE");
+  add.Many("--known-failures", flags.known_failures, "RUN",
+           "Do not exit 1 for what also failed in JOB, REPORT or LABEL=VALUE");
   add.Switch("--allow-empty", flags.allow_empty, "Exit 0 if no case matches, as in an empty shard");
   add.One("--min-passed", flags.min_passed, "N", "Exit 5 if fewer cases pass, such as 200 or 80%");
   CLI::Option* dump = add.One("--dump", flags.dump, "DIR", "Save the tensors of failed cases");

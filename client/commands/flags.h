@@ -87,10 +87,17 @@ struct ReportFlags {
   std::string dump;
   std::string summary;
   std::string min_passed;
-  std::string known_failures;
+  Words known_failures;
   bool allow_empty = false;
   bool dump_all = false;
   bool verbose = false;
+
+  // The report files that were asked for.
+  Words Files() const {
+    Words files = {json, junit, html, metrics_file, summary};
+    std::erase(files, "");
+    return files;
+  }
 };
 
 struct BenchFlags {
@@ -120,8 +127,9 @@ struct Flags {
   bool json = false;
   bool exit_code = false;
   bool no_config = false;
-  // Also set once assay.toml's defaults are applied, so that a replay command does without them.
   bool no_defaults = false;
+  // assay.toml has defaults, which a replay command must do without.
+  bool project_has_defaults = false;
 };
 
 }  // namespace assay::client

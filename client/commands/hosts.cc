@@ -40,6 +40,11 @@ bool AreTheProjects(const ServerFlags& flags) {
   });
 }
 
+bool UsesProjectsCa(const ServerFlags& flags) {
+  return FlagOr(flags.tls_ca, "ASSAY_TLS_CA").empty() && !flags.project.tls_ca.empty() &&
+         AreTheProjects(flags);
+}
+
 absl::StatusOr<std::string> ReadCredential(const std::string& path) {
   if (path.empty()) return "";
   absl::StatusOr<std::string> text = ReadFile(path, 1 << 22);
@@ -74,8 +79,7 @@ absl::StatusOr<ConnectionOptions> OptionsFrom(const ServerFlags& flags, bool has
   }
   ASSAY_ASSIGN_OR_RETURN(options.ca, ReadPem(FlagOr(flags.tls_ca, "ASSAY_TLS_CA")));
   const ProjectHosts& project = flags.project;
-  const bool uses_projects_ca =
-      options.ca.empty() && !project.tls_ca.empty() && AreTheProjects(flags);
+  const bool uses_projects_ca = UsesProjectsCa(flags);
   if (uses_projects_ca) {
     ASSAY_ASSIGN_OR_RETURN(options.ca, ReadPem(project.tls_ca));
   }
@@ -141,6 +145,11 @@ absl::StatusOr<std::vector<Connection*>> Hosts::Connect() {
   std::vector<Connection*> all(connections_.size());
   std::ranges::transform(connections_, all.begin(), [](const auto& owned) { return owned.get(); });
   return all;
+}
+
+absl::Status Hosts::CheckMaySend(const Uploads& uploads) const {
+  if (is_private() || !UsersAddresses(flags_).empty()) return absl::OkStatus();
+  return CheckTrustedWithFiles(flags_.project, uploads, UsesProjectsCa(flags_));
 }
 
 absl::Status Hosts::WithAny(absl::FunctionRef<absl::Status(Connection&)> use) {

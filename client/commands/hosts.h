@@ -21,6 +21,9 @@ class Hosts {
 
   absl::StatusOr<std::vector<Connection*>> Connect();
 
+  // Fails if assay.toml chose the hosts, and the user must first agree to send these there.
+  absl::Status CheckMaySend(const Uploads& uploads) const;
+
   // Calls `use` on one host after another, until one is not UNAVAILABLE.
   absl::Status WithAny(absl::FunctionRef<absl::Status(Connection&)> use);
 

@@ -90,7 +90,8 @@ absl::StatusOr<int> ShowCommand(const Flags& flags) {
 
 absl::StatusOr<int> DiffCommand(const Flags& flags) {
   ASSAY_ASSIGN_OR_RETURN(const v1::Report a, ReportOrJob(flags.first, flags.server));
-  ASSAY_ASSIGN_OR_RETURN(const v1::Report b, ReportOrJob(flags.second, flags.server));
+  ASSAY_ASSIGN_OR_RETURN(const v1::Report b,
+                         ReportOrJob(flags.second, flags.server, /*with_causes=*/flags.exit_code));
   Print(Printable(fmt::format("A is {}\nB is {}\n\n", flags.first, flags.second)) +
         DiffText(a, b, flags.reports.verbose));
   return flags.exit_code ? StatusGivenKnownFailures(a, b, flags.reports.allow_empty) : kExitPassed;

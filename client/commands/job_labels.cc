@@ -23,10 +23,13 @@ std::string Variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+bool IsCalledMain(const std::string& branch) {
+  return std::ranges::count(MainBranchNames(""), branch) > 0;
+}
+
 // A pull request may come from a fork's own "main", which must not count as the project's.
 std::string SourceBranch(const std::string& source, const std::string& target) {
-  const bool passes_for_main = source == target || source == "main" || source == "master";
-  return passes_for_main ? source + " (pull request)" : source;
+  return source == target || IsCalledMain(source) ? source + " (pull request)" : source;
 }
 
 Facts FromGitHub() {
@@ -54,22 +57,52 @@ Facts FromGitLab() {
           {kLinkLabel, Variable("CI_JOB_URL")}};
 }
 
-// Nothing without git, or outside a checkout.
-Facts FromGit() {
-  // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant.
-  FILE* git = popen(
+// As CI names it: "team/kernels". The rest of a remote's address may hold a password.
+std::string RepositoryAt(std::string_view url) {
+  const size_t scheme = url.find("://");
+  const size_t start = scheme == std::string::npos ? url.find(':') : url.find('/', scheme + 3);
+  if (start == std::string::npos) return "";
+  const std::string path(url.substr(start + 1));
+  return std::string(absl::StripSuffix(absl::StripSuffix(path, "/"), ".git"));
+}
+
+// Prints the origin, the status, and a last line if git does not track all that is tested.
+std::string GitCommand(const TargetFlags& target) {
+  std::string tested;
+  for (const Words* paths : {&target.paths, &target.kernel.files}) {
+    for (const std::string& path : *paths) {
+      const size_t entry = path.find(".py:");
+      tested += " " + ShellQuote(entry == std::string::npos ? path : path.substr(0, entry + 3));
+    }
+  }
+  std::string command =
+      "exec 2>/dev/null </dev/null; printf '# origin %s\\n' \"$(git config remote.origin.url)\"; "
       "git --no-optional-locks status --porcelain=v2 --branch --no-ahead-behind "
-      "--untracked-files=no --ignore-submodules=dirty 2>/dev/null </dev/null",
-      "re");
+      "--untracked-files=no --ignore-submodules=dirty || exit";
+  if (tested.empty()) return command;
+  return fmt::format(
+      "{}; git --literal-pathspecs ls-files --error-unmatch --{} >/dev/null || echo untracked",
+      command, tested);
+}
+
+// Nothing without git, or outside a checkout.
+Facts FromGit(const TargetFlags& target) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the paths are quoted.
+  FILE* git = popen(GitCommand(target).c_str(), "re");
   if (git == nullptr) return {};
   Facts facts;
   std::array<char, 2048> buffer;
   while (!facts.contains(kDirtyLabel) && std::fgets(buffer.data(), buffer.size(), git) != nullptr) {
     absl::string_view line = absl::StripSuffix(buffer.data(), "\n");
-    if (absl::ConsumePrefix(&line, "# branch.oid ")) {
+    if (absl::ConsumePrefix(&line, "# origin ")) {
+      facts[kRepositoryLabel] = RepositoryAt(std::string(line));
+    } else if (absl::ConsumePrefix(&line, "# branch.oid ")) {
       if (line != "(initial)") facts[kCommitLabel] = std::string(line);
     } else if (absl::ConsumePrefix(&line, "# branch.head ")) {
       if (line != "(detached)") facts[kBranchLabel] = std::string(line);
+    } else if (absl::ConsumePrefix(&line, "# branch.ab ")) {
+      // A local main that is ahead or behind is not the project's.
+      if (line != "+0 -0" && IsCalledMain(facts[kBranchLabel])) facts[kDirtyLabel] = "true";
     } else if (!absl::ConsumePrefix(&line, "#")) {
       facts[kDirtyLabel] = "true";
     }
@@ -86,10 +119,11 @@ absl::StatusOr<Labels> WithLabelFlags(const Words& assignments, Labels labels) {
   return labels;
 }
 
-absl::StatusOr<Labels> LabelsOfNewJob(const Words& assignments) {
+absl::StatusOr<Labels> LabelsOfNewJob(const Flags& flags) {
+  const Words& assignments = flags.labels;
   Facts facts = !Variable("GITHUB_ACTIONS").empty() ? FromGitHub()
                 : !Variable("GITLAB_CI").empty()    ? FromGitLab()
-                                                    : FromGit();
+                                                    : FromGit(flags.target);
   ASSAY_ASSIGN_OR_RETURN(const Labels given, WithLabelFlags(assignments));
   // Whoever names the revision vouches for it.
   if (given.contains(kBranchLabel) || given.contains(kCommitLabel)) facts.erase(kDirtyLabel);

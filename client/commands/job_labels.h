@@ -10,7 +10,7 @@ namespace assay::client {
 // Applies each "K=V" of `--label` to `labels`.
 absl::StatusOr<Labels> WithLabelFlags(const Words& assignments, Labels labels = {});
 
-absl::StatusOr<Labels> LabelsOfNewJob(const Words& assignments);
+absl::StatusOr<Labels> LabelsOfNewJob(const Flags& flags);
 
 }  // namespace assay::client
 

@@ -1,5 +1,7 @@
 #include "client/commands/precedents.h"
 
+#include <absl/strings/str_join.h>
+
 #include <filesystem>
 
 #include "client/report/terminal.h"
@@ -13,20 +15,28 @@ absl::StatusOr<std::unique_ptr<Precedents>> Precedents::Open(const Flags& flags,
   if (!hosts.is_private()) {
     ASSAY_ASSIGN_OR_RETURN(precedents->hosts_, hosts.Connect());
   }
-  const std::string& word = flags.reports.known_failures;
-  if (word.empty()) return precedents;
-  std::error_code ignored;
-  absl::Status status;
-  if (word.find('=') != std::string::npos && !std::filesystem::exists(word, ignored)) {
-    status = word.find('=') + 1 == word.size() ? InvalidArgument("'{}' has no value", word)
-                                               : SetLabel(word, precedents->known_labels_);
-  } else {
-    const absl::StatusOr<v1::Report> earlier = ReportOrJob(word, flags.server);
-    status = earlier.status();
-    if (earlier.ok()) precedents->known_.emplace(*earlier);
-  }
-  ASSAY_RETURN_IF_ERROR(WithContext(status, "--known-failures"));
+  ASSAY_RETURN_IF_ERROR(WithContext(precedents->ReadKnown(flags), "--known-failures"));
   return precedents;
+}
+
+absl::Status Precedents::ReadKnown(const Flags& flags) {
+  v1::Report earlier;
+  bool has_runs = false;
+  for (const std::string& word : flags.reports.known_failures) {
+    std::error_code ignored;
+    if (word.find('=') != std::string::npos && !std::filesystem::exists(word, ignored)) {
+      if (word.find('=') + 1 == word.size()) return InvalidArgument("'{}' has no value", word);
+      ASSAY_RETURN_IF_ERROR(SetLabel(word, known_labels_));
+    } else if (!word.empty()) {
+      ASSAY_ASSIGN_OR_RETURN(const v1::Report more, ReportOrJob(word, flags.server));
+      earlier.MergeFrom(more);
+      has_runs = true;
+    }
+  }
+  if (has_runs && !known_labels_.empty())
+    return InvalidArgument("give either labels, or jobs and reports");
+  if (has_runs) known_.emplace(earlier);
+  return absl::OkStatus();
 }
 
 void Precedents::Mark(Connection& host, const v1::Job& job, Results& results) {
@@ -34,15 +44,19 @@ void Precedents::Mark(Connection& host, const v1::Job& job, Results& results) {
   for (v1::CaseResult& result : results) {
     if (CountsAsFailed(result.verdict())) failures.push_back(&result);
   }
-  if (failures.empty()) return;
-  // The verdicts stand without it, and an older daemon has no history.
-  CompareWithMain(job, failures, [&](const auto& request) {
-    return Ask(host, request);
-  }).IgnoreError();
+  if (!failures.empty()) {
+    // The verdicts stand without it, and an older daemon has no history.
+    CompareWithMain(job, failures, [&](const auto& request) {
+      return Ask(host, request);
+    }).IgnoreError();
+  }
+  for (v1::CaseResult& result : results) {
+    if (WasGivenUp(result.skip_cause())) failures.push_back(&result);
+  }
   if (known_) {
     for (v1::CaseResult* failure : failures)
-      failure->set_known_failure(known_->Has(failure->name(), host.address()));
-  } else if (!known_labels_.empty()) {
+      failure->set_known_failure(known_->Has(*failure, host.address()));
+  } else if (!known_labels_.empty() && !failures.empty()) {
     MarkKnown(host, job, failures);
   }
 }
@@ -52,11 +66,13 @@ void Precedents::MarkKnown(Connection& host, const v1::Job& job, Failures failur
                                [&](const auto& request) { return Ask(host, request); });
   if (!runs.ok()) return SayOnce("--known-failures: " + Message(runs.status()));
   if (runs->job_count() == 0) {
-    const auto& [key, value] = *known_labels_.begin();
-    SayOnce(fmt::format("--known-failures: no earlier job of yours counts for {}={}", key, value));
+    SayOnce("--known-failures: no earlier job of yours counts for " +
+            absl::StrJoin(known_labels_, " and ", absl::PairFormatter("=")));
   }
-  for (int i = 0; i < runs->runs_size(); ++i)
-    failures[i]->set_known_failure(FailedOrWasGivenUp(runs->runs(i)));
+  for (int i = 0; i < runs->runs_size(); ++i) {
+    const v1::CaseRun& run = runs->runs(i);
+    failures[i]->set_known_failure(Repeats(*failures[i], run.verdict(), run.skip_cause()));
+  }
 }
 
 absl::StatusOr<v1::GetLatestRunsResponse> Precedents::Ask(Connection& own,

@@ -26,6 +26,7 @@ class Precedents {
  private:
   Precedents() = default;
 
+  absl::Status ReadKnown(const Flags& flags);
   // Shards move between hosts from run to run, so the newest answer of any host counts.
   absl::StatusOr<v1::GetLatestRunsResponse> Ask(Connection& own,
                                                 const v1::GetLatestRunsRequest& request);

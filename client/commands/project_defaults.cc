@@ -123,7 +123,6 @@ absl::Status ApplyProjectFile(const Settables& own, absl::FunctionRef<Words()> a
                               Flags& flags) {
   ASSAY_ASSIGN_OR_RETURN(const ProjectFile file, ReadProjectFile());
   Defaults defaults(file.path, flags);
-  const bool wants_defaults = !flags.no_defaults;
   std::optional<Words> keys;
   const auto apply = [&](const ProjectSetting& setting) {
     if (std::ranges::count(kCredentialKeys, setting.key) > 0) {
@@ -133,9 +132,9 @@ absl::Status ApplyProjectFile(const Settables& own, absl::FunctionRef<Words()> a
     if (std::ranges::count(kHostKeys, setting.key) > 0) return defaults.SetHosts(setting);
     const auto flag = own.find(setting.key);
     if (flag == own.end() && !keys) keys = all_keys();
-    flags.no_defaults |= flag == own.end() || !flag->second.is_target;
+    flags.project_has_defaults |= flag == own.end() || !flag->second.is_target;
     if (flag == own.end()) return CheckKeyExists(setting.key, *keys);
-    return wants_defaults ? defaults.SetFlag(setting, flag->second) : absl::OkStatus();
+    return flags.no_defaults ? absl::OkStatus() : defaults.SetFlag(setting, flag->second);
   };
   for (const ProjectSetting& setting : file.settings)
     ASSAY_RETURN_IF_ERROR(WithContext(apply(setting), setting.origin));

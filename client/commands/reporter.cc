@@ -70,9 +70,7 @@ absl::Status Reporter::OpenReports() {
   const ReportFlags& paths = flags_.reports;
   if (!paths.dump.empty()) ASSAY_RETURN_IF_ERROR(MakeDumpFolder(paths.dump));
   std::set<std::string> seen;
-  for (const std::string& path :
-       {paths.json, paths.junit, paths.html, paths.metrics_file, paths.summary}) {
-    if (path.empty()) continue;
+  for (const std::string& path : paths.Files()) {
     ASSAY_RETURN_IF_ERROR(CheckWritable(path));
     std::error_code ignored;
     const auto real =
@@ -102,9 +100,9 @@ absl::Status Reporter::Prepare(Connection& host, v1::CaseResult& result) {
   if (result.replay().starts_with(kStart)) {
     // `run` would pass a case that fails only while timed, or only in the other kernel.
     const std::string start = flags_.bench.enabled ? "assay bench" : "assay run";
-    const char* project = flags_.no_config     ? " --no-config"
-                          : flags_.no_defaults ? " --no-defaults"
-                                               : "";
+    const char* project = flags_.no_config              ? " --no-config"
+                          : flags_.project_has_defaults ? " --no-defaults"
+                                                        : "";
     result.mutable_replay()->replace(0, kStart.size(), start + project + hosts_.FlagsFor(host));
     for (const std::string& file : flags_.bench.against) {
       *result.mutable_replay() += " --against " + ShellQuote(file);

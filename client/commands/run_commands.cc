@@ -95,13 +95,14 @@ absl::StatusOr<int> RunCommand(const Flags& flags) {
   if (hosts.ok()) dispatch.uploads.check_size = std::bind_front(CheckFileFits, std::ref(*hosts));
   ASSAY_ASSIGN_OR_RETURN(dispatch.spec, MakeSpec(flags, dispatch.uploads));
   ASSAY_RETURN_IF_ERROR(hosts.status());
+  ASSAY_RETURN_IF_ERROR(hosts->CheckMaySend(dispatch.uploads));
   if (flags.target.builtin)
     ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(flags.cases, *hosts, dispatch.spec));
   if (flags.list) return ListCaseNames(dispatch, *hosts, flags.reports.allow_empty);
   // A private daemon keeps no job, so git need not be asked.
   ASSAY_ASSIGN_OR_RETURN(*dispatch.spec.mutable_labels(), hosts->is_private()
                                                               ? WithLabelFlags(flags.labels)
-                                                              : LabelsOfNewJob(flags.labels));
+                                                              : LabelsOfNewJob(flags));
   ASSAY_ASSIGN_OR_RETURN(dispatch.hosts, hosts->Connect());
   if (dispatch.hosts.size() > 1 && !dispatch.each_host) AddFileTimes(dispatch.hosts, dispatch.spec);
   return RunAndReport(dispatch, flags, *hosts);
@@ -111,8 +112,9 @@ absl::StatusOr<int> SubmitCommand(const Flags& flags) {
   ASSAY_ASSIGN_OR_RETURN(Hosts hosts, Hosts::Named(flags.server));
   Uploads uploads = {.paths = {}, .check_size = std::bind_front(CheckFileFits, std::ref(hosts))};
   ASSAY_ASSIGN_OR_RETURN(v1::JobSpec spec, MakeSpec(flags, uploads));
+  ASSAY_RETURN_IF_ERROR(hosts.CheckMaySend(uploads));
   if (flags.target.builtin) ASSAY_RETURN_IF_ERROR(AddBuiltinSuite(flags.cases, hosts, spec));
-  ASSAY_ASSIGN_OR_RETURN(*spec.mutable_labels(), LabelsOfNewJob(flags.labels));
+  ASSAY_ASSIGN_OR_RETURN(*spec.mutable_labels(), LabelsOfNewJob(flags));
   const auto submit = [&](Connection& host) -> absl::Status {
     ASSAY_RETURN_IF_ERROR(host.Upload(uploads));
     ASSAY_ASSIGN_OR_RETURN(const v1::Job job, host.Submit(spec));

@@ -233,6 +233,7 @@ v1::RunOptions::Dumps DumpsWanted(const ReportFlags& flags) {
 }
 
 absl::StatusOr<v1::JobSpec> MakeSpec(const Flags& flags, Uploads& uploads) {
+  for (const std::string& path : flags.reports.Files()) uploads.reports.insert(RealPath(path));
   v1::JobSpec spec;
   ASSAY_RETURN_IF_ERROR(AsUsageError(AddLocalParts(flags, spec, uploads)));
   ShareHeaders(spec);

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "client/commands/commands.h"
 #include "client/report/terminal.h"
+#include "client/suite/files/paths.h"
 
 namespace assay::client {
 namespace {
@@ -44,18 +45,52 @@ absl::StatusOr<std::string> AuthoritySuffix(const std::string& path) {
   return " " + *digest;
 }
 
-}  // namespace
-
-absl::Status CheckTrusted(const ProjectHosts& project, const Words& addresses, bool with_ca) {
+absl::Status CheckAgreed(const ProjectHosts& project, const Words& addresses, bool with_ca,
+                         std::string_view what) {
   const std::set<std::string> lines = TrustedLines();
   ASSAY_ASSIGN_OR_RETURN(const std::string suffix, AuthoritySuffix(with_ca ? project.tls_ca : ""));
   for (const std::string& address : addresses) {
     if (lines.contains(address + suffix)) continue;
     return InvalidArgument(
-        "{} chooses the host {}{}, and you have not agreed to send your credentials there.\n"
+        "{} chooses the host {}{}, and you have not agreed to send {} there.\n"
         "If you know it, run `assay trust` once, or name it yourself with ASSAY_SERVER{}.",
-        project.file, address, with_ca ? " with the authority " + project.tls_ca : "",
+        project.file, address, with_ca ? " with the authority " + project.tls_ca : "", what,
         with_ca ? " and ASSAY_TLS_CA" : "");
+  }
+  return absl::OkStatus();
+}
+
+// A home folder may be a git checkout too, but no project that lies in it came with that.
+std::filesystem::path TopOfCheckout(const std::filesystem::path& file,
+                                    const std::filesystem::path& home) {
+  std::filesystem::path folder = RealPath(file.parent_path() / ".");
+  std::error_code ignored;
+  for (auto above = folder; !IsWithin(home, above); above = above.parent_path()) {
+    if (std::filesystem::exists(above / ".git", ignored)) return above;
+  }
+  return folder;
+}
+
+}  // namespace
+
+absl::Status CheckTrusted(const ProjectHosts& project, const Words& addresses, bool with_ca) {
+  return CheckAgreed(project, addresses, with_ca, "your credentials");
+}
+
+absl::Status CheckTrustedWithFiles(const ProjectHosts& project, const Uploads& uploads,
+                                   bool with_ca) {
+  namespace fs = std::filesystem;
+  const char* named_home = std::getenv("HOME");
+  const fs::path home = RealPath(named_home != nullptr && *named_home == '/' ? named_home : "/");
+  const fs::path top = TopOfCheckout(project.file, home);
+  for (const auto& [digest, path] : uploads.paths) {
+    const fs::path real = RealPath(path);
+    std::error_code ignored;
+    const bool is_public =
+        (fs::status(real, ignored).permissions() & fs::perms::others_read) != fs::perms::none;
+    if (IsWithin(real, top) || (is_public && !IsWithin(real, home))) continue;
+    return CheckAgreed(project, project.addresses, with_ca,
+                       fmt::format("{}, from outside the project,", Printable(real.string())));
   }
   return absl::OkStatus();
 }

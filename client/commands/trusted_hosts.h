@@ -11,6 +11,11 @@ namespace assay::client {
 // project gives. `with_ca` says whether that is used.
 absl::Status CheckTrusted(const ProjectHosts& project, const Words& addresses, bool with_ca);
 
+// A checkout could also ask for the file that holds a token, as a test's data or through a link. So
+// its hosts must be trusted before they get a file of the user's from outside it.
+absl::Status CheckTrustedWithFiles(const ProjectHosts& project, const Uploads& uploads,
+                                   bool with_ca);
+
 }  // namespace assay::client
 
 #endif  // ASSAY_CLIENT_COMMANDS_TRUSTED_HOSTS_H_

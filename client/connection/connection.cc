@@ -89,7 +89,7 @@ std::string_view TlsHint(const grpc::Status& status, bool tls) {
 // An older daemon ignores a filter.
 bool Meets(const v1::JobFilter& filter, const v1::Job& job) {
   const auto has = [&](const auto& label) {
-    return LabelOf(job.labels(), label.first) == label.second;
+    return LabelOf(job.labels(), label.first).starts_with(label.second);
   };
   return job.id().starts_with(filter.id_prefix()) && std::ranges::all_of(filter.labels(), has) &&
          (filter.states().empty() || std::ranges::count(filter.states(), job.state()) > 0);

@@ -22,6 +22,7 @@ void AddRound(const RunResults& round, RunResults& run) {
   run.cancelled |= round.cancelled;
   run.known_failures += round.known_failures;
   run.failed_fast |= round.failed_fast;
+  for (const auto& [test, is_known] : round.given_up) run.given_up[test] |= is_known;
   run.seconds += round.seconds;
   AddCounts(round.counts, run.counts);
 }

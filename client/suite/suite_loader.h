@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct Uploads {
   std::map<std::string, std::filesystem::path> paths;
   // Optional. It is given a large file's size before the time is spent to hash it.
   std::function<absl::Status(int64_t bytes)> check_size = {};
+  // The real paths of this run's reports. What the last run left there is no part of a project.
+  std::set<std::filesystem::path> reports = {};
 };
 
 // `--kernel FILE... -D NAME[=V] --entry NAME`, and the like.

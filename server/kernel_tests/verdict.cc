@@ -20,7 +20,10 @@ constexpr Seconds kShrinkBudget{2};
 
 void FailOnDiagnostics(std::string_view diagnostics, v1::CaseResult& result) {
   const auto first_line = [](std::string_view text) { return text.substr(0, text.find('\n')); };
-  const size_t error = diagnostics.find("error", first_line(diagnostics).size());
+  // The linker says "error" only after the lines that tell why.
+  const size_t start = first_line(diagnostics).size();
+  const size_t error =
+      std::min(diagnostics.find("error", start), diagnostics.find("undefined reference", start));
   const std::string_view from_error =
       error == std::string::npos ? "" : diagnostics.substr(diagnostics.rfind('\n', error) + 1);
   std::string message(diagnostics.substr(0, kDiagnosticBytesPerCase));

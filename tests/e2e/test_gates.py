@@ -41,6 +41,54 @@ def test_a_label_means_the_latest_verdict_on_any_host(ci, tmp_path_factory):
         assert ci.run(*flags, both, broken="a").status == 0
 
 
+def test_a_commit_is_not_excused_by_its_own_first_attempt(ci):
+    flags = ["--known-failures=branch=main"]
+    ci.run(branch="main", commit="good")
+    for _ in range(2):
+        assert ci.run(*flags, branch="main", commit="bad", broken="a").status == 1
+    assert ci.run(*flags, branch="main", commit="bad", dirty="true", broken="a").status == 0
+    assert ci.run(*flags, branch="main", commit="next", broken="a").status == 0
+
+
+def test_an_old_pipeline_that_runs_again_is_not_the_head(ci):
+    for commit, broken in [("old", "a"), ("fix", ""), ("old", "a")]:
+        ci.run(branch="main", commit=commit, broken=broken)
+    assert ci.ask("history", A)["passed_after"]["labels"]["commit"] == "fix"
+    assert ci.run("--known-failures=branch=main", branch="topic", broken="a").status == 1
+
+
+def test_the_legs_of_a_matrix_are_told_apart(ci):
+    fast = job_of(ci.run(branch="main", matrix="fast", broken="a"))
+    plain = job_of(ci.run(branch="main", matrix="plain", broken="b"))
+    main = "--known-failures=branch=main"
+    assert ci.run(main, matrix="fast", broken="a").status == 0
+    assert ci.run(main, matrix="fast", broken="b").status == 1
+    assert ci.run(main, "--known-failures=matrix=fast", broken="b").status == 1
+    assert ci.run(f"--known-failures={fast}", f"--known-failures={plain}", broken="ab").status == 0
+    assert ci.run(main, f"--known-failures={fast}").status == 2
+
+
+@pytest.mark.parametrize("kind", ["label", "job"])
+def test_crashes_hide_no_new_failure(ci, kind):
+    def run(fault, *flags):
+        (ci.folder / "k.c").write_text(relu(fault, ["stdlib.h"]))
+        target = ["--op=relu", "--kernel=k.c", "--shape=8", "--device=cpu", "--mode=eager"]
+        return ci("run", *target, "--repeat=40", *flags, report=True)
+
+    def status(before, after):
+        main = run(before, "--label=branch=main")
+        outcome = run(after, "--known-failures", "branch=main" if kind == "label" else job_of(main))
+        ci("wait", job_of(main), "--json=a.json"), ci("wait", job_of(outcome), "--json=b.json")
+        for pair in [("a.json", "b.json"), (job_of(main), job_of(outcome))]:
+            assert ci("diff", *pair, "--exit-code").status == outcome.status
+        return outcome.status
+
+    wrong, crash = "return ASSAY_OK;", "abort();"
+    assert status(crash, crash) == 0
+    assert status(wrong, crash) == 1
+    assert status(crash, wrong) == 1
+
+
 def test_other_statuses_stand(ci):
     ci.run(branch="main", broken="a")
     (ci.folder / "more.yaml").write_text(
@@ -89,8 +137,9 @@ WARNINGS = "".join(f'#warning "number {i} of many"\n' for i in range(80))
         (relu("no_such_name;"), "no_such_name"),
         (WARNINGS + relu("no_such_name;"), "no_such_name"),
         ("int other;", "does not export"),
+        (relu("nowhere();", head="void nowhere(void);"), "nowhere"),
     ],
-    ids=["error", "after_warnings", "no_entry"],
+    ids=["error", "after_warnings", "no_entry", "link"],
 )
 def test_keep_going_fails_only_the_kernel_that_does_not_compile(ci, code, said):
     (ci.folder / "a.c").write_text(code)

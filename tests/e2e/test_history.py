@@ -1,9 +1,11 @@
 """What the daemon remembers of a case."""
 
 import signal
+import sys
 
 from api import Api, Code, failing_test, refused, small_test, spec_of
-from ci_project import A, B, by_name, job_of
+from ci_project import A, B, CiProject, by_name, job_of
+from harness import Daemon
 
 
 def commits(history):
@@ -25,6 +27,9 @@ def test_history_names_the_commit_that_broke_a_case(ci):
     assert "first failed   main at c2, in job" in ci("history", A).stdout
 
     broken = ci.ask("jobs")["jobs"][0]["id"]
+    ci.run(branch="topic", commit="t1", broken="a")
+    assert commits(ci.ask("history", A)) == ["c1", "c2", None]
+    ci("delete", "last")
     ci.run(branch="main", commit="c4")
     assert ci("rerun", broken).status == 1
     assert commits(ci.ask("history", A)) == ["c1", "c2", "c4"]
@@ -79,6 +84,29 @@ def test_flaky_is_for_the_same_code_and_inputs(ci):
     assert ci("delete", job_of(stormy)).status == 0
     assert flaky(ci) == {}
     assert job_of(stormy) not in ci("history", A).stdout
+
+
+def test_the_last_failure_outlives_a_deleted_one(ci):
+    ci.run()
+    ci.storm.touch()
+    first, second = job_of(ci.run()), job_of(ci.run())
+    ci("delete", second)
+    assert {case["last_failure"]["job_id"] for case in ci.ask("flaky")["cases"]} == {first}
+
+
+def test_a_report_in_a_pytest_project_is_no_change_of_its_code(tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    with Daemon(tmp_path, "--no-sandbox", f"--python=own={sys.executable}") as host:
+        project = CiProject(folder, host.address)
+        storm = tmp_path / "storm"
+        (folder / "test_it.py").write_text(
+            f"import os\ndef test_it(): assert not os.path.exists({str(storm)!r})"
+        )
+        for status in (0, 1):
+            assert project("run", "--pytest", "--device=cpu", "--junit=out.xml").status == status
+            storm.touch()
+        assert flaky(project) == {"pytest/project/test_it.py::test_it": (1, 1)}
 
 
 def test_pages_and_a_job_of_several_transactions(ci):

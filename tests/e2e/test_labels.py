@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from api import Api, Code, refused, spec_of
 from ci_project import job_of
+from user_kernels import relu
 
 SHA = "0123456789abcdef0123456789abcdef01234567"
 GITHUB = {
@@ -94,6 +95,23 @@ def test_git_gives_them_elsewhere(labels_of, tmp_path):
     git("checkout", "-qf", "--detach")
     assert labels_of() == {"commit": clean["commit"]}
 
+    git("checkout", "-qb", "main")
+    git("remote", "add", "origin", "unset")
+    for url in (
+        "git@forge.example:team/kernels.git",
+        "https://me:secret@forge.example/team/kernels",
+    ):
+        git("remote", "set-url", "origin", url)
+        assert labels_of()["repository"] == "team/kernels"
+    kernel = ["--kernel", "it's.c"]
+    (tmp_path / "it's.c").write_text(relu())
+    assert "dirty" in labels_of(*kernel)
+    git("add", "it's.c")
+    git("commit", "-qm", "second")
+    assert "dirty" not in labels_of(*kernel)
+    git("branch", "-qu", "topic")
+    assert "dirty" in labels_of(*kernel)
+
 
 @pytest.mark.parametrize(
     ("labels", "reason"),
@@ -113,7 +131,9 @@ def test_labels_are_bounded(assay, daemon, labels, reason):
 
 def test_jobs_are_filtered_by_label_and_state(ci):
     odd = "' OR 1 -- %_"
-    first, second = (job_of(ci.run(branch="main", note=note)) for note in (odd, "plain"))
+    first, second = (
+        job_of(ci.run(branch="main", commit=SHA, note=note)) for note in (odd, "plain")
+    )
     api = Api(ci.server)
     running = api.occupy()
 
@@ -123,6 +143,7 @@ def test_jobs_are_filtered_by_label_and_state(ci):
     assert ids() == [running, second, first]
     assert ids("--label=branch=main") == ids("--state=finished,rejected") == [second, first]
     assert ids("--label=branch=main", f"--label=note={odd}") == [first]
+    assert ids(f"--label=commit={SHA[:10]}") == [second, first]
     assert ids("--state=running") == [running]
     assert ids("--state=queued") == ids("--label=note=%") == []
     assert ids("--state=finished", "--limit=1") == [second]

@@ -55,6 +55,10 @@ def test_from_the_host_to_a_report_and_a_history(browser, ci):
     click(browser, "a[title='branch=main']")
     shows(browser, "Only jobs with branch=main")
     assert len(browser.find_elements("css selector", ".strip a")) == 1
+    browser.get(f"{ci.daemon.page}?label=branch=main")
+    shows(browser, "good", "#cases")
+    browser.get(f"{ci.daemon.page}job?id={job[:8]}")
+    shows(browser, "Failed", "h1")
     assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
 
 

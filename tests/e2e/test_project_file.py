@@ -113,6 +113,24 @@ def test_a_token_goes_only_where_the_user_chose(tmp_path, monkeypatch):
         assert "assay trust" in project("jobs", env=token).stderr
 
 
+@pytest.mark.parametrize(("place", "mode"), [("home/token", 0o644), ("token", 0o600)])
+def test_a_checkout_cannot_upload_the_users_own_files(ci, tmp_path, monkeypatch, place, mode):
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    configure(ci, f'server = "{ci.server}"\nsuites = "s.yaml"')
+    private = (ci.folder / "a.c").rename(tmp_path / place)
+    private.chmod(mode)
+    (ci.folder / "a.c").symlink_to(private)
+    for command in (["run"], ["run", "--list"], ["submit"]):
+        outcome = ci(*command, server=None)
+        assert outcome.status == 2 and f"{private}, from outside the project" in outcome.stderr
+    assert not [path for path in (ci.daemon.state_dir / "files").rglob("*") if path.is_file()]
+    assert ci("run").status == 0
+    ci("trust")
+    assert ci("run", server=None).status == 0
+
+
 def test_an_authority_is_part_of_what_is_trusted(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("ASSAYD_TOKENS", "zoe secret")

@@ -30,6 +30,7 @@ absl::Status AddProjectFiles(const ProjectFolder& folder, const std::vector<fs::
                              LocalFiles& files, v1::PytestProject& project) {
   ASSAY_ASSIGN_OR_RETURN(const std::vector<fs::path> paths, folder.Files(named));
   for (const fs::path& path : paths) {
+    if (files.IsAReport(path)) continue;
     absl::StatusOr<v1::File> file = files.AddAs(path, path.lexically_relative(folder.root));
     if (!file.ok()) {
       return InvalidArgument("{}. If the tests do not need it, name it in a .gitignore",

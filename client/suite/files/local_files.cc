@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "client/suite/files/input_file.h"
+#include "client/suite/files/paths.h"
 #include "client/suite/spelling_hints.h"
 
 namespace assay::client {
@@ -31,6 +32,10 @@ absl::StatusOr<v1::File> LocalFiles::AddAs(const std::filesystem::path& path,
   file.set_path(remote);
   ASSAY_ASSIGN_OR_RETURN(*file.mutable_digest(), Add(path));
   return file;
+}
+
+bool LocalFiles::IsAReport(const std::filesystem::path& path) const {
+  return !uploads_.reports.empty() && uploads_.reports.contains(RealPath(path));
 }
 
 absl::StatusOr<StoredTensor> LocalFiles::FindTensor(const std::filesystem::path& path,

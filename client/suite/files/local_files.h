@@ -26,6 +26,8 @@ class LocalFiles {
   // The same, for a file that the host is to see at `remote`.
   absl::StatusOr<v1::File> AddAs(const std::filesystem::path& path, const std::string& remote);
 
+  bool IsAReport(const std::filesystem::path& path) const;
+
   absl::StatusOr<StoredTensor> FindTensor(const std::filesystem::path& path,
                                           const std::string& key);
 

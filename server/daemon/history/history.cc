@@ -6,6 +6,7 @@
 #include <map>
 
 #include "proto/verdicts.h"
+#include "server/daemon/history/failure_series.h"
 #include "server/daemon/history/fingerprint.h"
 
 namespace assay::daemon {
@@ -13,39 +14,9 @@ namespace {
 
 using Row = Database::Row;
 
-struct PastRun {
-  int64_t job;
-  v1::Verdict verdict;
-  // The owner, the repository and the branch.
-  std::string line;
-  // It did not test the head of its branch.
-  bool is_aside;
-};
-
-// The numbers of jobs; 0 for none.
-struct FailureSeries {
-  int64_t first = 0;
-  int64_t passed_before = 0;
-  int64_t passed_after = 0;
-};
-
-// `runs` is newest first. A pass on another branch says nothing about this one's failures.
-FailureSeries LatestFailures(std::vector<PastRun> runs) {
-  const auto blames_a_commit = [](const PastRun& run) {
-    return CountsAsFailed(run.verdict) && !run.is_aside;
-  };
-  if (std::ranges::any_of(runs, blames_a_commit))
-    std::erase_if(runs, std::mem_fn(&PastRun::is_aside));
-  const auto latest = std::ranges::find_if(runs, CountsAsFailed, &PastRun::verdict);
-  FailureSeries series;
-  for (auto run = runs.begin(); latest != runs.end() && run != runs.end(); ++run) {
-    if (run->line != latest->line) continue;
-    if (CountsAsFailed(run->verdict)) series.first = run->job;
-    if (run->verdict != v1::VERDICT_PASSED) continue;
-    (run < latest ? series.passed_after : series.passed_before) = run->job;
-    if (run > latest) break;
-  }
-  return series;
+// An expression for a query on `indexed_jobs`.
+std::string LabelSql(const char* key) {
+  return fmt::format("(SELECT value FROM labels WHERE job = number AND key = '{}')", key);
 }
 
 bool SaysHowItFares(const Row& outcome) {
@@ -102,16 +73,21 @@ absl::StatusOr<v1::GetCaseHistoryResponse> History::OfCase(OwnerScope owner,
   if (page.start != 0) query.Add("number <= ?", {page.start});
   std::vector<PastRun> runs;
   ASSAY_RETURN_IF_ERROR(database_.Query(
-      fmt::format("SELECT number, verdict, json_array(owner,"
-                  " (SELECT value FROM labels WHERE job = number AND key = '{}'),"
-                  " (SELECT value FROM labels WHERE job = number AND key = '{}')),"
-                  " EXISTS (SELECT 1 FROM labels WHERE job = number AND key IN ('{}', '{}')) "
+      fmt::format("SELECT number, verdict, json_array(owner, {}, {}), {}, {}, {},"
+                  " coalesce({}, {}) IS NOT NULL "
                   "FROM indexed_jobs CROSS JOIN outcomes ON outcomes.job = number "
                   "WHERE {} ORDER BY number DESC",
-                  kRepositoryLabel, kBranchLabel, kDirtyLabel, kRerunLabel, query.sql()),
+                  LabelSql(kRepositoryLabel), LabelSql(kMatrixLabel), LabelSql(kBranchLabel),
+                  LabelSql(kMainBranchLabel), LabelSql(kCommitLabel), LabelSql(kDirtyLabel),
+                  LabelSql(kRerunLabel), query.sql()),
       query.values(), [&](const Row& row) {
-        runs.push_back({row.Integer(0), static_cast<v1::Verdict>(row.Integer(1)),
-                        std::string(row.Bytes(2)), row.Integer(3) != 0});
+        runs.push_back({.job = row.Integer(0),
+                        .verdict = static_cast<v1::Verdict>(row.Integer(1)),
+                        .project = std::string(row.Bytes(2)),
+                        .branch = std::string(row.Bytes(3)),
+                        .main_branch = std::string(row.Bytes(4)),
+                        .commit = std::string(row.Bytes(5)),
+                        .is_aside = row.Integer(6) != 0});
         return true;
       }));
 
@@ -185,19 +161,27 @@ absl::StatusOr<v1::GetLatestRunsResponse> History::Latest(OwnerScope owner,
     if (is_about_revision && !labels.contains(key))
       query.Add("NOT EXISTS (SELECT 1 FROM labels WHERE job = number AND key = ?)", {key});
   }
-  std::vector<std::pair<int64_t, int64_t>> jobs;
+  if (!request.except_commit().empty())
+    query.Add(LabelSql(kCommitLabel) + " IS NOT ?", {request.except_commit()});
+  struct PastJob {
+    int64_t job;
+    int64_t results;
+    std::string commit;
+  };
+  std::vector<PastJob> jobs;
   ASSAY_RETURN_IF_ERROR(database_.Query(
       fmt::format(
-          "SELECT number, results FROM indexed_jobs WHERE {} ORDER BY number DESC LIMIT 256",
-          query.sql()),
+          "SELECT number, results, {} FROM indexed_jobs WHERE {} ORDER BY number DESC LIMIT 256",
+          LabelSql(kCommitLabel), query.sql()),
       query.values(), [&](const Row& row) {
-        jobs.emplace_back(row.Integer(0), row.Integer(1));
+        jobs.push_back({row.Integer(0), row.Integer(1), std::string(row.Bytes(2))});
         return true;
       }));
+  OrderByCommit(jobs);
   std::map<int64_t, int64_t> job_by_name;
   for (const std::string& name : request.names()) job_by_name[NameHash(name)] = 0;
-  for (const auto& [job, results] : jobs)
-    ASSAY_RETURN_IF_ERROR(FindIn(database_, job, results, job_by_name));
+  for (const PastJob& past : jobs)
+    ASSAY_RETURN_IF_ERROR(FindIn(database_, past.job, past.results, job_by_name));
 
   v1::GetLatestRunsResponse answer;
   answer.set_job_count(static_cast<int>(jobs.size()));

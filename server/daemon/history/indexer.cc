@@ -99,11 +99,11 @@ class JobIndexing {
       ASSAY_ASSIGN_OR_RETURN(
           suspect.earlier_passes,
           store_.searcher().QueryInteger(
-              "SELECT coalesce((SELECT passes FROM suspects WHERE fingerprint = ?1 AND name_hash = "
-              "?2),"
+              "SELECT coalesce("
+              " (SELECT passes FROM suspects WHERE fingerprint = ?1 AND name_hash = ?2),"
               " (SELECT count(*) FROM fingerprints CROSS JOIN outcomes USING (job)"
-              "  WHERE fingerprint = ?1 AND name_hash = ?2 AND verdict = 1))",
-              {suspect.fingerprint, NameHash(suspect.name)}));
+              "  WHERE fingerprint = ?1 AND name_hash = ?2 AND verdict = ?3))",
+              {suspect.fingerprint, NameHash(suspect.name), int64_t{v1::VERDICT_PASSED}}));
     }
     return absl::OkStatus();
   }

@@ -21,6 +21,13 @@ class JobQuery {
   explicit JobQuery(OwnerScope owner, const Labels& labels = {}) {
     if (owner) Add("owner = ?", {*owner});
     for (const auto& [key, value] : labels) {
+      // Reports show only the start of a commit.
+      if (key == kCommitLabel && value.size() >= 7) {
+        Add("EXISTS (SELECT 1 FROM labels WHERE job = number AND key = ? AND "
+            "(value = ? OR length(value) >= 40 AND instr(value, ?) = 1))",
+            {key, value, value});
+        continue;
+      }
       Add("EXISTS (SELECT 1 FROM labels WHERE job = number AND key = ? AND value = ?)",
           {key, value});
     }

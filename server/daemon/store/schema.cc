@@ -106,6 +106,12 @@ CREATE TRIGGER forget_job BEFORE DELETE ON jobs BEGIN
   WHERE fingerprint IN (SELECT fingerprint FROM fingerprints WHERE job = old.number);
   DELETE FROM suspects WHERE failures = 0
   AND fingerprint IN (SELECT fingerprint FROM fingerprints WHERE job = old.number);
+  UPDATE suspects SET last_failed = coalesce((
+    SELECT job FROM fingerprints CROSS JOIN outcomes USING (job)
+    WHERE fingerprint = suspects.fingerprint AND name_hash = suspects.name_hash
+    AND verdict IN (2, 3) AND job != old.number ORDER BY job DESC LIMIT 1), 0)
+  WHERE last_failed = old.number
+  AND fingerprint IN (SELECT fingerprint FROM fingerprints WHERE job = old.number);
 END;
 )sql";
 

@@ -1,5 +1,6 @@
 #include "server/daemon/web/site.h"
 
+#include "base/text.h"
 #include "embedded/views_css.h"
 #include "embedded/views_js.h"
 #include "proto/verdicts.h"
@@ -42,8 +43,8 @@ absl::StatusOr<Site::Document> Site::Get(const Caller& caller, const std::string
                                          const Parameters& parameters) {
   // The three views are one page, whose script goes by its address.
   const auto page = [&] { return Document{"text/html; charset=utf-8", page_}; };
-  ASSAY_ASSIGN_OR_RETURN(const Labels labels, LabelsIn(parameters));
   if (path == "/" || path == "/history") return page();
+  ASSAY_ASSIGN_OR_RETURN(const Labels labels, LabelsIn(parameters));
   if (path == "/data/host") return AsJson(HostJson(caller, labels));
   if (path == "/data/history") {
     const std::string name = ParameterOf(parameters, "case");
@@ -53,9 +54,19 @@ absl::StatusOr<Site::Document> Site::Get(const Caller& caller, const std::string
     return AsJson(ToJson(answer));
   }
   if (path != "/job" && path != "/data/job") return NotFound("there is no such page");
-  ASSAY_ASSIGN_OR_RETURN(const v1::Job job, jobs_.Get(caller, ParameterOf(parameters, "id")));
+  ASSAY_ASSIGN_OR_RETURN(const v1::Job job, FindJob(caller, ParameterOf(parameters, "id")));
   if (path == "/job") return page();
   return AsJson(reports_.Json(job));
+}
+
+absl::StatusOr<v1::Job> Site::FindJob(const Caller& caller, const std::string& id_or_start) {
+  absl::StatusOr<v1::Job> job = jobs_.Get(caller, id_or_start);
+  if (!absl::IsNotFound(job.status()) || id_or_start.empty()) return job;
+  v1::JobFilter filter;
+  filter.set_id_prefix(Printable(id_or_start));
+  ASSAY_ASSIGN_OR_RETURN(const JobPage found, jobs_.List(caller, filter, {.size = 2}));
+  if (found.jobs.size() != 1) return job;
+  return found.jobs[0];
 }
 
 absl::StatusOr<std::string> Site::JobsJson(const Caller& caller, const v1::JobFilter& filter) {

@@ -27,6 +27,7 @@ class Site {
                                const Parameters& parameters);
 
  private:
+  absl::StatusOr<v1::Job> FindJob(const Caller& caller, const std::string& id_or_start);
   absl::StatusOr<std::string> HostJson(const Caller& caller, const Labels& labels);
   absl::StatusOr<std::string> JobsJson(const Caller& caller, const v1::JobFilter& filter);
 

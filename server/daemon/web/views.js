@@ -117,7 +117,7 @@ function showJob({ ended, behind, report }) {
 async function follow(source, show) {
   const trouble = document.body.appendChild(html("p", { id: "trouble", role: "alert" }));
   // An address that holds a name and a password cannot be fetched from.
-  const url = new URL(source + location.search, location.origin + location.pathname);
+  const url = new URL(`${source}?${query}`, location.origin + location.pathname);
   for (let shown, pause = 0; pause !== Infinity;) {
     await new Promise((resolve) => setTimeout(resolve, pause));
     pause = PAUSE_MS;
