@@ -147,7 +147,7 @@ def test_jobs_are_filtered_by_label_and_state(ci):
     assert ids("--state=running") == [running]
     assert ids("--state=queued") == ids("--label=note=%") == []
     assert ids("--state=finished", "--limit=1") == [second]
-    assert f"main, note={odd}" in ci("jobs").stdout
+    assert f"main at {SHA[:10]}, note={odd}" in ci("jobs").stdout
     assert ci("jobs", "--state=done").status == ci("jobs", "--label=branch=").status == 2
     assert "plain" not in api.call("GetMetrics").text
     assert ci("delete", "last").status == 2
