@@ -35,6 +35,8 @@ struct ConnectionOptions {
   std::function<void(const std::string&)> on_outage;
 };
 
+class Caller;
+
 // Safe to use from several threads. UNAVAILABLE means that the retries have run out.
 class Connection {
  public:
@@ -73,7 +75,6 @@ class Connection {
   absl::StatusOr<std::string> GetMetrics();
 
  private:
-  class Caller;
   explicit Connection(std::unique_ptr<Caller> caller);
 
   std::unique_ptr<Caller> caller_;
